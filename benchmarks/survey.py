@@ -5,26 +5,29 @@ Rows are named "Ridge tuned, usual float32" and so on. Each cell is the peer's t
 
 import time
 import warnings
+from collections.abc import Callable
 from functools import partial
 from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import clone, is_classifier, is_regressor
 
 from benchmarks.harness import Table, duration, timed
 from benchmarks.survey_inputs import Input, inputs
 from benchmarks.survey_pairs import Pair, pairs
 
-METHODS = ("predict", "predict_proba", "decision_function", "transform")
 # Our answer may be this much worse than the peers' before the comparison is void.
 SLACK = 0.03
+# A ratio under this could be on either side of 1, so all contenders are timed a second time.
+CLOSE = 1.2
 
-quickly = partial(timed, repeats=20, seconds=0.06, rest=0)
+Calls = dict[str, Callable[[], Any]]
 
 
 def main(table: Table) -> None:
-    print("| Work | Fit | Other methods | One row | Remark |\n|---|---|---|---|---|")
+    print("| Work | Ratios, with onefit's times | Remark |\n|---|---|---|")
     ratios: dict[str, float] = {}
     for pair in pairs():
         for form, make in inputs(pair.usual_rows).items():
@@ -34,44 +37,76 @@ def main(table: Table) -> None:
                 with warnings.catch_warnings(action="ignore"):
                     found = compare(name, pair, make())
                 ratios |= {f"{name}, {method}": ratio for method, ratio in found.items()}
-    under = sum(ratio < 1 for ratio in ratios.values())
+    under = sorted((name for name in ratios if ratios[name] < 1), key=ratios.get)
     mean = geometric_mean(ratios.values())
-    print(f"\n{len(ratios)} timings, geometric mean {mean:.1f}x, {under} under 1x. The worst:\n")
-    for name in sorted(ratios, key=ratios.get)[:10]:
+    print(f"\n{len(ratios)} timings, geometric mean {mean:.1f}x, {len(under)} under 1x.\n")
+    for name in under:
         print(f"- {name}: {ratios[name]:.2f}x")
 
 
 def compare(name: str, pair: Pair, data: Input) -> dict[str, float]:
     y, truth = data.targets(is_classifier(pair.ours) or pair.on_classes)
-    measure(pair.ours, data, y, truth, timer=lambda call: (0, call()))  # Compiles.
-    ours, score = measure(pair.ours, data, y, truth)
-    peers, scores = zip(*(measure(peer, data, y, truth) for peer in pair.peers), strict=True)
-    ratios = {
-        method: min(times) / seconds
-        for method, seconds in ours.items()
-        if (times := [peer[method] for peer in peers if method in peer])
-    }
-    cells = {method: f"{ratio:.1f}x ({duration(ours[method])})" for method, ratio in ratios.items()}
-    fit, one = cells.pop("fit"), cells.pop("one row")
-    others = ", ".join(f"{method} {cell}" for method, cell in cells.items())
-    remark = f"scores {score:.3f}, the peer {min(scores):.3f}" * (score < min(scores) - SLACK)
-    print(f"| {name} | {fit} | {others} | {one} | {remark} |", flush=True)
+    models = [pair.adapt(clone(model), data.X).fit(data.X, y) for model in (pair.ours, *pair.peers)]
+    ours, *peers = (calls_of(model, pair.methods, data, y, truth) for model in models)
+    ours = {method: call for method, call in ours.items() if any(method in peer for peer in peers)}
+    for call in ours.values():
+        call()  # Compiles.
+    own, best = seconds_of([ours], list(ours)), seconds_of(peers, list(ours))
+    if close := [method for method in ours if best[method] < CLOSE * own[method]]:
+        for times, contenders in ((own, [ours]), (best, peers)):
+            again = seconds_of(contenders, close)
+            times |= {method: min(times[method], again[method]) for method in close}
+    ratios = {method: best[method] / own[method] for method in ours}
+    cells = [f"{method} {ratios[method]:.1f}x ({duration(own[method])})" for method in ours]
+    print(f"| {name} | {', '.join(cells)} | {remark(models, data, truth)} |", flush=True)
     return ratios
 
 
-def measure(
-    estimator: Any, data: Input, y: np.ndarray, truth: np.ndarray, timer: Any = quickly
-) -> tuple[dict[str, float], float]:
-    """The seconds of each method, and the score on the queries."""
-    time.sleep(0.1)  # Let the idle threads of the last contender stop spinning.
-    model = clone(estimator)
-    methods = [name for name in METHODS if hasattr(model, name)] or ["kneighbors"]
-    times = {"fit": timer(lambda: model.fit(data.X, y))[0]}
-    for method in methods:
-        times[method] = timer(partial(getattr(model, method), data.queries))[0]
-    times["one row"] = timer(partial(getattr(model, methods[0]), data.queries[:1]))[0]
-    if hasattr(model, "kneighbors") or hasattr(model, "radius_neighbors"):
-        # An index is built in `fit` by some and at the first query by others.
-        times["fit"] = timer(lambda: getattr(model.fit(data.X, y), methods[0])(data.queries))[0]
-    scored = is_classifier(model) or is_regressor(model)
-    return times, float(model.score(data.queries, truth)) if scored else 0.0
+def calls_of(
+    model: Any, methods: tuple[str, ...], data: Input, y: np.ndarray, truth: np.ndarray
+) -> Calls:
+    """What to time of a fitted model: a fit, those of `methods` that it has, and one row."""
+    X, queries, spare = data.X, data.queries, clone(model)
+    calls: Calls = {}
+    for method in filter(partial(hasattr, model), methods):
+        if issparse(X) and hasattr(model, "score_samples") and method.startswith("score"):
+            continue  # No peer scores sparse rows.
+        if method == "partial_fit":
+            calls[method] = partial(clone(model).partial_fit, X, y)
+        elif method == "fit_transform":
+            calls[method] = partial(spare.fit_transform, X, y)
+        elif method == "inverse_transform":
+            calls[method] = partial(model.inverse_transform, model.transform(queries))
+        else:
+            extra = [truth] * (method == "score")
+            calls[method] = partial(getattr(model, method), queries, *extra)
+    fit: Callable[[], Any] = partial(spare.fit, X, y)
+    if first := next((method for method in methods if method in calls), None):
+        calls["one row"] = partial(getattr(model, first), queries[:1])
+        if hasattr(model, "kneighbors_graph") or hasattr(model, "radius_neighbors"):
+            # An index is built in `fit` by some and at the first query by others.
+            return {"fit": lambda: getattr(fit(), first)(queries)} | calls
+    return {"fit": fit} | calls
+
+
+def seconds_of(contenders: list[Calls], methods: list[str]) -> dict[str, float]:
+    """The least time that any contender takes for each method."""
+    least = dict.fromkeys(methods, np.inf)
+    for calls in contenders:
+        time.sleep(0.1)  # Let the idle threads of the last contender stop spinning.
+        for method in filter(calls.__contains__, methods):
+            seconds = timed(calls[method], repeats=20, seconds=0.04, rest=0)[0]
+            least[method] = min(least[method], seconds)
+    return least
+
+
+def remark(models: list[Any], data: Input, truth: np.ndarray) -> str:
+    if not (is_classifier(models[-1]) or is_regressor(models[-1])):
+        return ""
+    try:
+        ours, *theirs = (float(model.score(data.queries, truth)) for model in models)
+    except ValueError:
+        return "the peer predicts NaN"
+    if ours < min(theirs) - SLACK:
+        return f"scores {ours:.3f}, the peer {min(theirs):.3f}"
+    return "the peer diverges" * (max(theirs) < -1e3)

@@ -1,14 +1,16 @@
 """Each estimator, and the peers that do the same work."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import decomposition, kernel_ridge, linear_model, neighbors, svm
+from sklearn.feature_selection import SelectFromModel
+from sklearn.metrics import pairwise_distances
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearnex import decomposition as intel_decomposition
 from sklearnex import linear_model as intel_linear
 from sklearnex import neighbors as intel_neighbors
@@ -21,6 +23,19 @@ NOT_CLASSES = ("classes",)
 NOT_HEAVY = ("large", "classes", "sparse", "embeddings", "wide")
 
 
+PREDICTIONS = (
+    "predict",
+    "predict_proba",
+    "predict_log_proba",
+    "decision_function",
+    "score",
+    "partial_fit",
+)
+TRANSFORMS = ("transform", "fit_transform", "inverse_transform", "score_samples", "score")
+NEAREST = ("kneighbors", "kneighbors_graph")
+WITHIN = ("radius_neighbors", "radius_neighbors_graph")
+
+
 class Pair(NamedTuple):
     name: str
     ours: Any
@@ -28,12 +43,15 @@ class Pair(NamedTuple):
     usual_rows: int
     without: tuple[str, ...] = ()  # Words in the names of inputs to leave out.
     on_classes: bool = False
+    methods: tuple[str, ...] = PREDICTIONS  # One row is timed with the first.
+    adapt: Callable[[Any, Any], Any] = lambda model, X: model  # Suits a setting to the rows.
 
 
 def pairs() -> Iterator[Pair]:
     yield from local()
     yield from linear()
     yield from kernel()
+    yield from contest()
 
 
 def namesakes(name: str, homes: list[Any], rows: int, without: tuple, **settings: Any) -> Pair:
@@ -41,23 +59,57 @@ def namesakes(name: str, homes: list[Any], rows: int, without: tuple, **settings
     return Pair(f"{name} fixed", ours, peers, rows, without)
 
 
+def reaching(share: float, model: Any, X: Any) -> Any:
+    """`model`, with a radius or bandwidth within which lies this share of the pairs of rows."""
+    reach = float(np.quantile(pairwise_distances(X[:100], X[100:200]), share))
+    settings = {"radius": reach, "bandwidth": reach}
+    if callable(getattr(model, "weights", None)):
+        settings = {"weights": partial(gaussian_window, reach)}
+    return model.set_params(**{name: settings[name] for name in settings if hasattr(model, name)})
+
+
+def gaussian_window(bandwidth: float, distances: np.ndarray) -> np.ndarray:
+    return np.exp(-0.5 * (np.stack(distances) / bandwidth) ** 2)
+
+
 def local() -> Iterator[Pair]:
     fixed = partial(namesakes, homes=[neighbors, intel_neighbors], rows=7000, n_neighbors=7)
-    yield fixed("NearestNeighbors", without=NOT_CLASSES)
-    yield fixed("KNeighborsTransformer", homes=[neighbors], without=NOT_CLASSES)
+    yield fixed("NearestNeighbors", without=NOT_CLASSES)._replace(methods=NEAREST)
+    transformer = fixed("KNeighborsTransformer", homes=[neighbors], without=NOT_CLASSES)
+    yield transformer._replace(methods=("transform",))
+    yield transformer._replace(
+        name="KNeighborsTransformer of its own rows", usual_rows=3000, methods=TRANSFORMS[:2]
+    )
     yield fixed("KNeighborsClassifier", without=())
     yield fixed("KNeighborsRegressor", without=NOT_CLASSES)
     grid = {"n_neighbors": [1, 3, 7, 15, 31]}
-    peer = GridSearchCV(intel_neighbors.KNeighborsClassifier(), grid)
+    for name, without in (("KNeighborsClassifier", ()), ("KNeighborsRegressor", NOT_CLASSES)):
+        peer = GridSearchCV(getattr(intel_neighbors, name)(), grid)
+        yield Pair(f"{name} tuned", getattr(onefit, name)(), [peer], 3000, ("sparse", *without))
+    yield from within_reach()
+
+
+def within_reach() -> Iterator[Pair]:
+    """The box window is a vote within a radius, and the Gaussian one a weighted vote of all."""
+    search, peer = onefit.NearestNeighbors(), neighbors.NearestNeighbors()
+    classifier = onefit.ParzenClassifier(5.0, window="box")
+    voter = neighbors.RadiusNeighborsClassifier(5.0, outlier_label="most_frequent")
+    regressor, averager = onefit.ParzenRegressor(window="box"), neighbors.RadiusNeighborsRegressor()
+    yield Pair("ParzenClassifier fixed", classifier, [voter], 3000)
+    for share, rows in ((0.01, 3000), (0.3, 1000)):
+        pair = partial(Pair, usual_rows=rows, without=NOT_CLASSES, adapt=partial(reaching, share))
+        yield pair(f"NearestNeighbors within {share:.0%}", search, [peer], methods=WITHIN)
+        yield pair(
+            f"ParzenRegressor box of {share:.0%}", regressor, [averager], methods=("predict",)
+        )
+    everyone = neighbors.RadiusNeighborsRegressor(1e9, weights=gaussian_window)
     yield Pair(
-        "KNeighborsClassifier tuned", onefit.KNeighborsClassifier(), [peer], 3000, ("sparse",)
-    )
-    # The box window is a vote within a radius.
-    yield Pair(
-        "ParzenClassifier fixed",
-        onefit.ParzenClassifier(5.0, window="box"),
-        [neighbors.RadiusNeighborsClassifier(5.0, outlier_label="most_frequent")],
-        3000,
+        "ParzenRegressor Gaussian",
+        onefit.ParzenRegressor(),
+        [everyone],
+        1000,
+        NOT_CLASSES,
+        adapt=partial(reaching, 0.01),
     )
 
 
@@ -77,7 +129,24 @@ def linear() -> Iterator[Pair]:
         without=("classes", "sparse"),
         n_nonzero_coefs=8,
     )
-    yield fixed("PCA", homes=[decomposition, intel_decomposition], n_components=8)
+    pca = fixed("PCA", homes=[decomposition, intel_decomposition], n_components=8)
+    yield pca._replace(methods=TRANSFORMS)
+    yield Pair(
+        "PCA in pieces",
+        onefit.PCA(8),
+        [decomposition.IncrementalPCA(8)],
+        5000,
+        ("classes", "sparse"),
+        methods=("transform", "partial_fit"),
+    )
+    yield Pair(
+        "Lasso as a selector",
+        onefit.Lasso(0.002),
+        [SelectFromModel(linear_model.Lasso(0.002))],
+        5000,
+        NOT_CLASSES,
+        methods=TRANSFORMS[:3],
+    )
     yield tuned("Ridge tuned", onefit.Ridge(), [linear_model.RidgeCV(penalties)])
     yield tuned(
         "RidgeClassifier tuned",
@@ -122,4 +191,15 @@ def kernel() -> Iterator[Pair]:
         "KernelRidgeClassifier tuned", onefit.KernelRidgeClassifier(), [peer], 800, NOT_HEAVY
     )
     peer = neighbors.NeighborhoodComponentsAnalysis()
-    yield Pair("LearnedDistance", onefit.LearnedDistance(), [peer], 800, NOT_HEAVY, on_classes=True)
+    yield Pair(
+        "LearnedDistance", onefit.LearnedDistance(), [peer], 800, NOT_HEAVY, True, TRANSFORMS
+    )
+
+
+def contest() -> Iterator[Pair]:
+    """The peer tunes only a Gaussian kernel on standardised columns, which is less work."""
+    without = (*NOT_HEAVY, "float32", "integers", "Fortran")
+    for ours, peer in ((onefit.AutoClassifier(), svm.SVC()), (onefit.AutoRegressor(), svm.SVR())):
+        search = GridSearchCV(peer, {"C": [0.1, 1, 10, 100], "gamma": [0.001, 0.01, 0.1]})
+        peers = [make_pipeline(StandardScaler(), search)]
+        yield Pair(type(ours).__name__, ours, peers, 1500, without)
