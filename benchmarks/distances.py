@@ -14,7 +14,7 @@ from sklearn.metrics import pairwise_distances
 
 from benchmarks.harness import Table
 from onefit import NearestNeighbors
-from onefit.search.simd import processor_features
+from onefit.runtime.simd import processor_features
 
 K = 10
 CHECKED = 20

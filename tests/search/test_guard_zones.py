@@ -45,7 +45,7 @@ def assert_guards_hold(monkeypatch, search):
     search(np)  # Compile with the real numpy.
     guarded = GuardedNumpy()
     for name, module in list(sys.modules.items()):
-        if name.startswith("onefit.search.") and hasattr(module, "np"):
+        if name.startswith(("onefit.search.", "onefit.runtime.simd")) and hasattr(module, "np"):
             monkeypatch.setattr(module, "np", guarded)
     search(guarded)
     assert len(guarded.blocks) > 20

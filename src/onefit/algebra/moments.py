@@ -1,6 +1,6 @@
 """The quick summary: sums of products. It squares the condition number, and says if that hurts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from onefit.algebra.products import add_gram, add_outer, mirror_lower, require_s
 from onefit.algebra.shifting import shifted
 from onefit.algebra.spectrum import Spectrum
 from onefit.algebra.summary import Summary, piece_of, piece_rows
+from onefit.algebra.tiles import GRAM_COLUMNS, shifted_gram, suits_tiles
 from onefit.runtime.rows import Block
 from onefit.runtime.threads import slices
 
@@ -24,6 +25,9 @@ from onefit.runtime.threads import slices
 _RANK_TOLERANCE = 1e-6
 # With a condition number up to this, solving from the Gram matrix keeps about eight digits.
 _TRUSTED_CONDITION = 1e8
+
+# About an origin: X'X in the lower triangle, X'y, the diagonal of y'y, the sums, and the weight.
+_Sums = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]
 
 
 @dataclass
@@ -42,22 +46,10 @@ class Moments(Summary):
         width = design.n_features or block.X.shape[1]
         if design.one_hot:
             origin[width:] = -1  # What remains of a row's targets is a single 2.
-        xx, xy = np.zeros((width, width)), np.zeros((width, len(origin) - width))
-        sums, yy, weight = np.zeros_like(origin), np.zeros(xy.shape[1]), 0.0
+        narrow = design.features is None and len(origin) <= GRAM_COLUMNS
+        add_up = _sums_by_tiles if narrow and suits_tiles(block.X) else _sums_by_blas
         with np.errstate(over="ignore", invalid="ignore"):
-            for part in slices(len(which), piece_rows(width)):
-                piece = piece_of(block, which[part])
-                Z = shifted(design.matrix(piece.X), origin[:width])
-                Y = _shifted_targets(piece, design, origin[width:])
-                root = np.ones(len(piece)) if piece.weight is None else np.sqrt(piece.weight)
-                if piece.weight is not None:
-                    Z, Y = Z * root[:, None], Y * root[:, None]
-                add_gram(xx, Z)
-                xy += dense(Y.T @ Z).T
-                yy += (Y * Y).sum(axis=0)
-                sums[:width] += root @ Z
-                sums[width:] += root @ Y
-                weight += len(piece) if piece.weight is None else float(piece.weight.sum())
+            xx, xy, yy, sums, weight = add_up(block, which, design, origin, width)
         require_squares(xx)
         offset = sums / weight
         add_outer(xx, -sums[:width], offset[:width])
@@ -134,6 +126,37 @@ class Moments(Summary):
             self.xx += other.xx
             self.xy += other.xy
             self.yy += other.yy
+
+
+def _sums_by_blas(
+    block: Block, which: np.ndarray, design: Design, origin: np.ndarray, width: int
+) -> _Sums:
+    xx, xy = np.zeros((width, width)), np.zeros((width, len(origin) - width))
+    sums, yy, weight = np.zeros_like(origin), np.zeros(xy.shape[1]), 0.0
+    for part in slices(len(which), piece_rows(width)):
+        piece = piece_of(block, which[part])
+        Z = shifted(design.matrix(piece.X), origin[:width])
+        Y = _shifted_targets(piece, design, origin[width:])
+        root = np.ones(len(piece)) if piece.weight is None else np.sqrt(piece.weight)
+        if piece.weight is not None:
+            Z, Y = Z * root[:, None], Y * root[:, None]
+        add_gram(xx, Z)
+        xy += dense(Y.T @ Z).T
+        yy += (Y * Y).sum(axis=0)
+        sums[:width] += root @ Z
+        sums[width:] += root @ Y
+        weight += len(piece) if piece.weight is None else float(piece.weight.sum())
+    return xx, xy, yy, sums, weight
+
+
+def _sums_by_tiles(
+    block: Block, which: np.ndarray, design: Design, origin: np.ndarray, width: int
+) -> _Sums:
+    piece = piece_of(replace(block, X=None), which)
+    square = shifted_gram(block.X, which, design.targets(piece), origin, piece.weight)
+    xx, xy = square[:width, :width].copy(), square[width:-1, :width].T.copy()
+    weight = float(len(piece) if piece.weight is None else piece.weight.sum())
+    return xx, xy, square.diagonal()[width:-1].copy(), square[-1, :-1], weight
 
 
 def _shifted_targets(piece: Block, design: Design, origin: np.ndarray) -> np.ndarray:

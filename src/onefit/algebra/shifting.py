@@ -6,12 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from onefit.algebra.design import dense
+from onefit.algebra.tiles import PRODUCT_COLUMNS, WORTH_COMPILING, shifted_product, suits_tiles
 from onefit.runtime.compile import compiled
 
 # Past this share of stored entries, dense BLAS beats a sparse product.
 _DENSE_SHARE = 0.03
-# Fewer values than this should not wait for a loop to compile.
-_WORTH_COMPILING = 2**16
 
 
 def shifted(X: Any, origin: np.ndarray) -> Any:
@@ -20,7 +19,7 @@ def shifted(X: Any, origin: np.ndarray) -> Any:
         return sparse_shifted(X, origin)
     X = dense(X)
     # numpy is slow on short rows, and where it has to convert them first.
-    if X.size >= _WORTH_COMPILING and is_readable(X):
+    if X.size >= WORTH_COMPILING and is_readable(X):
         Z = np.empty(X.shape)
         read_shifted(X, np.arange(len(X)), origin, Z)
         return Z
@@ -35,9 +34,18 @@ def sparse_shifted(X: Any, origin: np.ndarray) -> Any:
     return X - sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(origin[None])
 
 
-def centred_product(X: Any, mean: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """(X - mean) @ right, in float64. A sparse X stays sparse."""
-    return X @ right - mean @ right if sp.issparse(X) else shifted(X, mean) @ right
+def centred_product(X: Any, mean: np.ndarray | None, right: np.ndarray) -> np.ndarray:
+    """(X - mean) @ right in float64, for a matrix `right`. A sparse X stays sparse."""
+    if (
+        suits_tiles(X)
+        and len(right) >= 16
+        and 0 < right[0].size <= PRODUCT_COLUMNS
+        and right.ndim == 2
+    ):
+        return shifted_product(X, mean, right)
+    if sp.issparse(X):
+        return X @ right if mean is None else X @ right - mean @ right
+    return (X.astype(np.float64, copy=False) if mean is None else shifted(X, mean)) @ right
 
 
 def is_readable(X: np.ndarray) -> bool:

@@ -15,8 +15,8 @@ from onefit.algebra.centred import CentredRows, entries_of, filled_means
 from onefit.algebra.shifting import is_readable, readable, sparse_shifted
 from onefit.runtime.compile import compiled
 from onefit.runtime.rows import BLOCK_VALUES, Block, Rows
+from onefit.runtime.simd import prefetch
 from onefit.runtime.threads import parallel_map, slices
-from onefit.search.simd import prefetch
 
 # A strided or float16 X is converted once if it has no more values than this, and else in pieces.
 _CONVERTED_VALUES = 2**25

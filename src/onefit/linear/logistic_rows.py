@@ -15,8 +15,8 @@ from onefit.algebra.centred import CentredRows
 from onefit.algebra.shifting import read_shifted
 from onefit.runtime.compile import compiled
 from onefit.runtime.rows import Block, Rows
+from onefit.runtime.simd import prefetch
 from onefit.runtime.threads import parallel_for, parallel_map, slices
-from onefit.search.simd import prefetch
 
 Product = Callable[[np.ndarray], np.ndarray]
 

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse as sp
 
+from onefit.runtime.simd import kernel
 from onefit.search.neighbourhoods import TIE
-from onefit.search.simd import kernel
 
 # What `predict_proba` moves to the winner of a tied vote, so that it is the argmax.
 NUDGE = 1e-12

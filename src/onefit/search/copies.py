@@ -7,8 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from onefit.runtime.rows import block_size, map_rows
+from onefit.runtime.simd import kernel
 from onefit.runtime.threads import slices
-from onefit.search.simd import kernel
 
 # Points that `early_copies` compares at once, which bounds its memory.
 HASHED_POINTS = 2**21

@@ -13,17 +13,9 @@ from onefit.runtime.chunks import is_dask
 from onefit.runtime.cluster import DaskRows, as_node, merge_as_tree, stack_lazily
 from onefit.runtime.rows import Block
 from onefit.search.index import Index
+from onefit.search.lists import Within, join_parts, sort_lists, stack_within, within_others
 from onefit.search.metrics.base import Metric
-from onefit.search.ranking import (
-    Nearest,
-    Within,
-    as_lists,
-    as_pairs,
-    merge_nearest,
-    nearest_others,
-    stack_within,
-    within_others,
-)
+from onefit.search.ranking import Nearest, merge_nearest, nearest_others
 
 
 def nearest_on_cluster(index: Index, queries: Any, k: int) -> Nearest:
@@ -108,4 +100,5 @@ def _within(index: Index, first: int, queries: Any, radius: Any) -> Within:
 
 
 def _unite(earlier: Within, later: Within) -> Within:
-    return as_lists([as_pairs(earlier), as_pairs(later)], len(earlier[0]) - 1)
+    queries = np.arange(len(earlier[0]) - 1)
+    return sort_lists(join_parts([(queries, earlier), (queries, later)], len(queries)))

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from onefit.search.ranking import Nearest, Pairs, Within, offer
+from onefit.runtime.simd import kernel
+from onefit.search.lists import Part, Within
+from onefit.search.ranking import Nearest, offer
 from onefit.search.scan import Scan
-from onefit.search.simd import kernel
 
 # Spans that have been laid out are kept for the next search, if the points have this few values.
 KEPT_VALUES = 2**24
@@ -34,7 +35,7 @@ def accept(results: Results, query: int, distance: float, point: int) -> None:
     else:
         at = results.n_listed[0]
         if at < len(results.listed_distances):
-            results.listed_pairs[at, 0], results.listed_pairs[at, 1] = query, point
+            results.listed_pairs[0, at], results.listed_pairs[1, at] = query, point
             results.listed_distances[at] = distance
         results.n_listed[0] += 1
 
@@ -79,7 +80,7 @@ class FilteredScan(Scan):
     ) -> None:
         self._run(queries, span, _results(distances, indices, first, 0))
 
-    def _collect(self, queries: Any, span: Any, radii: np.ndarray) -> Iterator[Pairs]:
+    def _collect(self, queries: Any, span: Any, first: int, radii: np.ndarray) -> Iterator[Part]:
         reach = np.array(radii, np.float64).reshape(-1, 1)
         room, count = 0, min(LISTED_PAIRS, len(reach) * self.points.shape[0])
         while count > room:
@@ -87,10 +88,12 @@ class FilteredScan(Scan):
             results = _results(reach, np.empty((len(reach), 0), np.intp), 0, room)
             self._run(queries, span, results)
             count = results.n_listed[0]
-        query, point = results.listed_pairs[:count].T.astype(np.intp)
-        yield query, results.listed_distances[:count].copy(), point
+        query, point = results.listed_pairs[:, :count]
+        starts = np.append(np.flatnonzero(np.diff(query, prepend=-1)), count)
+        found = starts, results.listed_distances[:count].copy(), np.add(point, first, dtype=np.intp)
+        yield query[starts[:-1]].astype(np.intp), found
 
 
 def _results(distances: np.ndarray, indices: np.ndarray, first: int, room: int) -> Results:
-    lists = np.empty((room, 2), np.int32), np.empty(room)
+    lists = np.empty((2, room), np.int32), np.empty(room)
     return Results(distances, indices, first, np.zeros(1, np.intp), *lists)

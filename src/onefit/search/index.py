@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ import scipy.sparse as sp
 from onefit.runtime.chunks import is_dask
 from onefit.runtime.rows import BLOCK_VALUES
 from onefit.runtime.threads import slices
+from onefit.search.lists import Within, stack_within, within_others
 from onefit.search.metrics.base import Metric
-from onefit.search.ranking import Nearest, Within, stack_nearest, stack_within, within_others
+from onefit.search.ranking import Nearest, stack_nearest
 from onefit.search.scan import Searcher
 
 # A radius search starts with this many queries, and then takes enough to find this many pairs.
@@ -45,7 +47,12 @@ class Index:
             from onefit.search.distributed import within_on_cluster
 
             return within_on_cluster(self, queries, radius)
-        return stack_within(self._blocks_within(queries, radius))
+        blocks = self._blocks_within(queries, radius)
+        n_queries = (self.points if queries is None else queries).shape[0]
+        first = list(islice(blocks, 1))
+        if first and len(first[0][0]) > n_queries:
+            return first[0]
+        return stack_within(chain(iter(first), blocks))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # What the searcher has built may suit only this processor.

@@ -9,11 +9,11 @@ import numpy as np
 
 from onefit.runtime.errors import InputError
 from onefit.runtime.rows import pick
+from onefit.runtime.simd import kernel
 from onefit.runtime.threads import parallel_map, slices
 from onefit.search.cells import Cells
 from onefit.search.index import Index
 from onefit.search.ranking import Nearest
-from onefit.search.simd import kernel
 
 # Distances this close to the last one tie with it.
 TIE = 1e-9

@@ -14,9 +14,9 @@ from onefit.runtime.errors import InputError
 from onefit.runtime.rows import map_rows
 from onefit.runtime.threads import thread_count
 from onefit.search.index import Index
+from onefit.search.lists import Within
 from onefit.search.metrics import make_metric, tag_inputs
 from onefit.search.metrics.base import Metric
-from onefit.search.ranking import Within
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 

@@ -8,16 +8,8 @@ import numpy as np
 
 from onefit.runtime.progress import stage
 from onefit.runtime.threads import parallel_map, slices, thread_count
-from onefit.search.ranking import (
-    Nearest,
-    Pairs,
-    Within,
-    as_lists,
-    empty_heaps,
-    nearest_others,
-    offer_block,
-    sort_nearest,
-)
+from onefit.search.lists import Part, Within, join_parts, pick_within, sort_lists
+from onefit.search.ranking import Nearest, empty_heaps, nearest_others, offer_block, sort_nearest
 
 # A tile of distances stays in cache until it is read, yet dwarfs the Python around it.
 TILE_PAIRS = 2**16
@@ -69,12 +61,12 @@ class Scan:
     def within(self, queries: Any, radius: Any) -> Within:
         radii = np.broadcast_to(radius, queries.shape[0])
 
-        def visit(span: Any, first: int, piece: slice) -> list[Pairs]:
-            found = self._collect(queries[piece], span, radii[piece])
-            return [(query + piece.start, far, index + first) for query, far, index in found]
+        def visit(span: Any, first: int, piece: slice) -> list[Part]:
+            parts = self._collect(queries[piece], span, first, radii[piece])
+            return [(which + piece.start, found) for which, found in parts]
 
-        pieces = [pairs for found in self._sweep(visit, len(radii)) for pairs in found]
-        return as_lists(pieces, len(radii), self.n_jobs)
+        parts = [part for some in self._sweep(visit, len(radii)) for part in some]
+        return sort_lists(join_parts(parts, len(radii), self.n_jobs), self.n_jobs)
 
     def _sweep(self, visit: Callable[[Any, int, slice], Any], n_queries: int) -> list[Any]:
         """The results of `visit(span, its first point, some queries)` for all such pairings."""
@@ -109,8 +101,8 @@ class Scan:
         for start, tile in self._tiles(queries, span):
             offer_block(np.ascontiguousarray(tile), first + start, distances, indices)
 
-    def _collect(self, queries: Any, span: Any, radii: np.ndarray) -> Iterator[Pairs]:
-        """The pairs of these queries and the span's points that are near enough."""
+    def _collect(self, queries: Any, span: Any, first: int, radii: np.ndarray) -> Iterator[Part]:
+        """For each of these queries, the span's points that are near enough."""
         for start, tile in self._tiles(queries, span):
-            query, index = np.divmod(np.flatnonzero(tile <= radii[:, None]), tile.shape[1])
-            yield query, tile[query, index], index + start
+            numbers = np.arange(tile.shape[1]) + first + start
+            yield np.arange(len(radii)), pick_within(tile, radii, numbers)

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numba import types
 
-from onefit.search.simd import F64, I64, Code, Pointer, Value, Variable, emitted, kernel
+from onefit.runtime.simd import F64, I64, Code, Pointer, Value, Variable, emitted, kernel
 
 _RUN = 32
 _LAST = 2**63 - 1
@@ -134,3 +134,78 @@ def copy_entries(
     for j, lanes in code.strides(count, 4):
         target.store(j, source.load(j, lanes))
         target.store(room + j, source.load(source_room + j, lanes))
+
+
+@emitted(types.float64)
+def _largest(code: Code, values: Pointer, count: Value, sign: Value) -> Value:
+    """The largest of `values[:count]` times `sign`."""
+    most = Variable(code.constant(F64, -math.inf, 8))
+    for j, lanes in code.strides(count, 8):
+        most.value = most.value.maximum(values.load(j, lanes) * sign)
+    return most.value.fold(Value.maximum)
+
+
+@kernel
+def sort_by_digits(
+    distances: np.ndarray, indices: np.ndarray, spare: np.ndarray, counts: np.ndarray
+) -> bool:
+    """Sort in place by two digits of each distance's place in their range, and then by insertion.
+
+    False means that ties or outliers left too much to insert, and the order is unfinished.
+    """
+    count, bits = len(distances), 6
+    while bits < 11 and 1 << 2 * bits < 64 * count:
+        bits += 1
+    lowest, last = -_largest(distances, count, -1.0), (1 << bits) - 1
+    scale = ((1 << 2 * bits) - 1) / (_largest(distances, count, 1.0) - lowest)
+    if not 0 < scale < math.inf or count >> 32:
+        return False
+    keys, rows, coded, halfway = spare[0], spare[1], spare[2], spare[3]
+    for at in range(count):
+        keys[at], rows[at] = key_of(distances[at]), indices[at]
+        coded[at] = np.int64((distances[at] - lowest) * scale) << 32 | at
+    low, high = counts[0], counts[1]
+    for digit in range(last + 1):
+        low[digit] = high[digit] = 0
+    for at in range(count):
+        low[np.uintp(coded[at] >> 32 & last)] += 1
+        high[np.uintp(coded[at] >> 32 + bits)] += 1
+    before_low = before_high = 0
+    for digit in range(last + 1):
+        low[digit], before_low = before_low, before_low + low[digit]
+        high[digit], before_high = before_high, before_high + high[digit]
+    _deal(coded[:count], 32, last, low, halfway)
+    _deal(halfway[:count], 32 + bits, last, high, coded)
+    for at in range(count):
+        source = np.uintp(coded[at] & 0xFFFFFFFF)
+        distances[at], indices[at] = distance_of(keys[source]), rows[source]
+    return _insert(distances, indices, 4 * count)
+
+
+@kernel
+def _deal(source: np.ndarray, shift: int, last: int, free: np.ndarray, target: np.ndarray) -> None:
+    for at in range(len(source)):
+        digit = np.uintp(source[at] >> shift & last)
+        target[free[digit]] = source[at]
+        free[digit] += 1
+
+
+@kernel
+def _insert(distances: np.ndarray, indices: np.ndarray, moves: int) -> bool:
+    """Insertion sort, which gives up after about this many moves."""
+    for entry in range(len(distances) - 1):
+        if distances[entry] < distances[entry + 1]:
+            continue
+        distance, index, at = distances[entry + 1], indices[entry + 1], entry + 1
+        while at and comes_before(distance, index, distances[at - 1], indices[at - 1]):
+            distances[at], indices[at] = distances[at - 1], indices[at - 1]
+            at, moves = at - 1, moves - 1
+        distances[at], indices[at] = distance, index
+        if moves < 0:
+            return False
+    return True
+
+
+@kernel
+def comes_before(distance: float, index: int, other_distance: float, other_index: int) -> bool:
+    return (distance < other_distance) | ((distance == other_distance) & (index < other_index))

@@ -5,8 +5,8 @@ import re
 import pytest
 from llvmlite import binding, ir
 
+from onefit.runtime.simd import F32, I8, I16, I32, I64, Code, Pointer, Value
 from onefit.search.euclidean import methods, tiles
-from onefit.search.simd import F32, I8, I16, I32, I64, Code, Pointer, Value
 from tests.search.euclidean.cases import KINDS, assert_exact, force
 
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"

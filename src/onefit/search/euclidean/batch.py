@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from onefit.runtime.simd import kernel, prefetch
 from onefit.search.euclidean.stored import Stored
 from onefit.search.ranking import NOBODY
-from onefit.search.simd import kernel, prefetch
 from onefit.search.sorting import distance_of
 
 
 class Batch(NamedTuple):
-    """Queries, and the arrays that their answers go in."""
+    """Queries, and the arrays that their answers go in.
+
+    Where all rows within the bounds are wanted, those arrays are empty, and k only guides a plan.
+    """
 
     queries: Stored
     own: np.ndarray  # (m,): the row that each query must leave out, or -1.
@@ -24,6 +27,11 @@ class Batch(NamedTuple):
     def wanted(self) -> int:
         """How many rows to find, so that k remain without the query's own."""
         return self.indices.shape[1] + int(self.own[0] >= 0)
+
+    @property
+    def copies(self) -> int:
+        """How many copies of one row an answer can need."""
+        return self.wanted if len(self.indices) else NOBODY
 
     @property
     def answers(self) -> tuple[np.ndarray, ...]:

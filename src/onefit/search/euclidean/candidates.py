@@ -10,11 +10,12 @@ import math
 import numpy as np
 from numba import types
 
+from onefit.runtime.layout import prefetch_row
+from onefit.runtime.simd import F32, I32, Code, Pointer, Value, Variable, emitted, kernel
 from onefit.search.euclidean.batch import write_answer
 from onefit.search.euclidean.distance import distance, distance_in_place
-from onefit.search.euclidean.stored import COSINE, prefetch_row, read_row
+from onefit.search.euclidean.stored import COSINE, read_row
 from onefit.search.euclidean.tiles import ERROR, LOWER, PLACE, REACH, SQUARE, UPPER
-from onefit.search.simd import F32, I32, Code, Pointer, Value, Variable, emitted, kernel
 from onefit.search.sorting import copy_entries, cut_off, distance_of, key_of, sort_list
 
 # A query's counts: pending rows, those of them that have bounds yet, best rows, and work done.
@@ -150,3 +151,35 @@ def _measure(
     if count > before:
         sort_list(found, count)
     return count
+
+
+@kernel
+def keep_within(
+    layout: np.ndarray,
+    numbers: np.ndarray,
+    query_layout: np.ndarray,
+    which: np.ndarray,
+    bounds: np.ndarray,
+    pending: np.ndarray,
+    counts: np.ndarray,
+    spares: np.ndarray,
+    found: tuple,
+) -> None:
+    """Measure all pending rows, and list those within their query's bound."""
+    starts, distances, indices = found
+    point, spare, size = spares[0], spares[1], 0
+    for i in range(len(which)):
+        places, count = pending[i, PLACE], counts[i]
+        while count and places[count - 1] >= len(numbers):  # Padding, which comes last.
+            count -= 1
+        if count:
+            read_row(query_layout, which[i], point)
+        for j in range(count):
+            prefetch_row(layout, numbers[places[min(j + 3, count - 1)]])
+            row = numbers[places[j]]
+            measured = distance_in_place(point, layout, row)
+            if measured < 0:
+                measured = distance(point, layout, row, spare)
+            distances[size], indices[size] = measured, row
+            size += measured <= bounds[which[i]]
+        starts[i + 1] = size

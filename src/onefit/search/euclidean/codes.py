@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from onefit.search.euclidean.frame import RANGE, ROUNDING
-from onefit.search.euclidean.tiles import ERROR, QUERIES, SCALE, SQUARE, Tile
-from onefit.search.simd import (
+from onefit.runtime.simd import (
     F32,
     F64,
     I8,
@@ -18,6 +16,8 @@ from onefit.search.simd import (
     kernel,
     scatter,
 )
+from onefit.search.euclidean.frame import RANGE, ROUNDING
+from onefit.search.euclidean.tiles import ERROR, QUERIES, SCALE, SQUARE, Tile
 
 
 class Coding:

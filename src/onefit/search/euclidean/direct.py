@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from onefit.runtime.simd import kernel
 from onefit.search.euclidean.batch import Batch, write_answer
-from onefit.search.euclidean.distance import distances_between
 from onefit.search.euclidean.stored import Stored
+from onefit.search.euclidean.table import distances_between
 from onefit.search.euclidean.tiles import float_tile
-from onefit.search.simd import kernel
+from onefit.search.lists import Within, pick_within
 from onefit.search.sorting import cut_off, key_of, new_list, sort_list
 
 
@@ -19,8 +20,8 @@ class Direct:
     @staticmethod
     def cost(n_rows: int, width: int, n_queries: int, wanted: int) -> float:
         """Nanoseconds for each of `n_queries`."""
-        reading = (5 + 0.4 * width) / min(n_queries, 32)
-        pair = (3.5 + 0.14 * width) * (0.6 if float_tile().lanes == 16 else 1)
+        reading = (5 + 0.15 * width) / min(n_queries, 32)
+        pair = (2.5 + 0.1 * width) * (0.6 if float_tile().lanes == 16 else 1)
         return n_rows * (pair + reading) + 20 * wanted
 
     def arrange(self, batch: Batch) -> np.ndarray:
@@ -37,6 +38,10 @@ class Direct:
         return len(which) * self.cost(
             len(self._numbers), self._rows.width, len(which), batch.wanted
         )
+
+    def collect(self, batch: Batch, which: np.ndarray) -> Within:
+        table = distances_between(batch.queries, which, self._rows, self._numbers)
+        return pick_within(table, batch.bounds[which], self._numbers)
 
 
 @kernel

@@ -14,6 +14,9 @@ from onefit.search.euclidean.frame import Frame, frame_of, spread_sample
 from onefit.search.euclidean.methods import Method, methods
 from onefit.search.euclidean.plan import Plan
 from onefit.search.euclidean.stored import Stored
+from onefit.search.euclidean.table import distances_between
+from onefit.search.lists import Within
+from onefit.search.ranking import NOBODY
 
 # Bytes that structures may take beyond the size of the rows, and the most for a memory map.
 SPARE_BYTES, MAPPED_BYTES = 160 << 20, 1 << 30
@@ -21,6 +24,8 @@ SPARE_BYTES, MAPPED_BYTES = 160 << 20, 1 << 30
 SMALL_CALL = 5e4
 DIRECT_ROWS = 1 << 16
 _PILOTS = 12
+# A search within a radius uses the plan that would suit this many nearest rows.
+_PLANNED = 10
 
 
 @dataclass(frozen=True)
@@ -45,24 +50,53 @@ class Dispatcher:
     def __init__(self, rows: Stored, n_jobs: int | None) -> None:
         self._rows, self._n_jobs = rows, n_jobs
         self._known: _Knowledge | None = None
-        self._asked = 0
+        self._asked, self._length = 0, 0.0
         self._lock = threading.Lock()
 
     def search(self, batch: Batch) -> None:
-        known, n_queries = self._current(batch.wanted), batch.queries.n_rows
+        """Write the nearest rows into the batch's answers."""
+        _cheapest(self._informed(batch), batch).run(batch, self._n_jobs)
+
+    def collect(self, queries: Stored, bounds: np.ndarray) -> Within:
+        """All rows within each query's bound."""
+        rows, n_queries = self._rows, queries.n_rows
+        no_answers = np.empty((0, min(_PLANNED, rows.n_rows)))
+        batch = Batch(queries, np.full(n_queries, -1), bounds, no_answers, no_answers)
+        plan, length = _direct(self._current(batch.copies), batch), self._likely_length(batch)
+        # A filter measures its finds one by one, which is several times slower than in a table.
+        if length * (30 + 0.2 * rows.width) < plan.query_cost:
+            plan = _cheapest(self._informed(batch), batch)
+        plan = replace(plan, query_cost=plan.query_cost + 30 * length)
+        found = plan.collect(batch, self._n_jobs)
+        self._length = len(found[1]) / n_queries
+        return found
+
+    def _likely_length(self, batch: Batch) -> float:
+        """The rows within a bound: by a sample, or for a small job, as they were last time."""
+        rows, n_queries = self._rows, batch.queries.n_rows
+        if n_queries < _PILOTS or n_queries * rows.n_rows < 2**16:
+            return self._length
+        which = spread_sample(np.arange(n_queries), _PILOTS)
+        numbers = spread_sample(np.arange(rows.n_rows), 128)
+        table = distances_between(batch.queries, which, rows, numbers)
+        return rows.n_rows * float((table <= batch.bounds[which, None]).mean())
+
+    def _informed(self, batch: Batch) -> _Knowledge:
+        """What is known, after any trials that this batch makes worthwhile."""
+        known, n_queries = self._current(batch.copies), batch.queries.n_rows
         if _direct(known, batch).cost(n_queries) > SMALL_CALL:
             self._asked += n_queries
             if self._promising(known, batch):
-                known = self._learn(batch)
-        _cheapest(known, batch).run(batch, self._n_jobs)
+                return self._learn(batch)
+        return known
 
-    def _current(self, wanted: int) -> _Knowledge:
+    def _current(self, copies: int) -> _Knowledge:
         known, rows = self._known, self._rows
-        if known is None or known.enough_for < wanted:
+        if known is None or known.enough_for < copies:
             mapped = isinstance(rows.array, np.memmap)
             size = rows.array.nbytes + SPARE_BYTES
             budget = min(size, MAPPED_BYTES) if mapped else size
-            known = self._known = _Knowledge(rows, np.arange(rows.n_rows), rows.n_rows + 1, budget)
+            known = self._known = _Knowledge(rows, np.arange(rows.n_rows), NOBODY, budget)
         return known
 
     def _promising(self, known: _Knowledge, batch: Batch) -> tuple[str, Method] | None:
@@ -92,9 +126,9 @@ class Dispatcher:
         # pool, or be lost in a fork, so nobody waits for it for long.
         locked = self._lock.acquire(timeout=3)
         try:
-            known = self._current(batch.wanted)
+            known = self._current(batch.copies)
             if known.frame is None:
-                known = _survey(known, batch.wanted, self._n_jobs)
+                known = _survey(known, batch.copies, self._n_jobs)
             while trial := self._promising(known, batch):
                 name, method = trial
                 self._known = known = replace(

@@ -5,56 +5,42 @@ fixed: column j of each whole group of eight goes to partial sum j mod 8, the ei
 are added as a balanced tree, and the remaining columns follow one by one. The cosine distance is
 half of that sum for the rows at unit length, which stays accurate at small angles.
 
-The sum is laid out in two ways that give the same bits: along one pair of rows, and across a
-*panel* of 16 rows that are stored column by column.
+The sum is laid out in three ways that give the same bits: along one pair of rows, along a *square*
+of four queries by four rows, and across a *panel* of 16 rows that are stored column by column.
 """
 
 import math
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 from numba import types
 
-from onefit.search.euclidean.stored import (
-    COSINE,
+from onefit.runtime.layout import (
     ELEMENTS,
     LANES,
     WIDTH,
-    Stored,
     as_float64,
     is_packed,
     prefetch_row,
-    read_row,
     row_start,
 )
-from onefit.search.simd import F64, Code, Pointer, Value, Variable, emitted, kernel, scatter
+from onefit.runtime.simd import (
+    F64,
+    Code,
+    Pointer,
+    Value,
+    Variable,
+    emitted,
+    kernel,
+    processor_features,
+    scatter,
+)
+from onefit.search.euclidean.stored import COSINE, read_row
 
-PANEL = 16
+PANEL, SIDE = 16, 4
 # A smaller sum may have lost digits to underflow.
 TINY = 1e-280
-
-
-def distances(A: np.ndarray, B: np.ndarray, *, cosine: bool = False) -> np.ndarray:
-    """The distance from each row of `A` to each row of `B`: float64, (len(A), len(B))."""
-    if A.shape[1] != B.shape[1]:
-        raise ValueError(f"Rows of {A.shape[1]} and of {B.shape[1]} columns cannot be compared.")
-    return distances_between(
-        Stored(A, cosine), np.arange(len(A)), Stored(B, cosine), np.arange(len(B))
-    )
-
-
-def distances_between(
-    queries: Stored, which: np.ndarray, rows: Stored, numbers: np.ndarray
-) -> np.ndarray:
-    """`distances` from the queries numbered `which` to the rows numbered `numbers`."""
-    width = rows.width
-    out = np.empty((len(which), len(numbers)))
-    # A few panels stay in the first cache, and a block of queries in the second.
-    points = np.empty((min(len(which), max(32, 32768 // (width + 1))) or 1, width))
-    panels = np.empty((min(len(numbers) // PANEL, 192 // (width + 1)) + 1, width, PANEL))
-    spare, converted = np.empty((2, width))
-    _fill(queries.layout, which, rows.layout, numbers, points, panels, spare, converted, out)
-    return out
 
 
 def _pair_sum(code: Code, gap: Callable[[Value, int], Value], width: Value) -> Value:
@@ -74,6 +60,30 @@ def _square(value: Value) -> Value:
 
 def _gap(point: Pointer, row: Pointer, name: str) -> Callable[[Value, int], Value]:
     return lambda j, lanes: point.load(j, lanes) - as_float64(row.load(j, lanes), name)
+
+
+def square_sums(code: Code, points: Pointer, rows: Pointer, stride: Value, width: Value) -> Value:
+    """The sums for each of four points with each of four rows, which lie `stride` apart."""
+    cells, whole = list(product(range(SIDE), repeat=2)), width & -LANES
+    sums = {cell: Variable(code.constant(F64, 0, LANES)) for cell in cells}
+    step = SIDE if "avx512f" in processor_features() else 2  # As many as stay in registers.
+    for top, left in product(range(0, SIDE, step), repeat=2):
+        with code.loop(0, whole, LANES) as column:
+            for i, j in product(range(top, top + step), range(left, left + step)):
+                point, row = points + stride * i, rows + stride * j
+                sums[i, j].value += _square(point.load(column, LANES) - row.load(column, LANES))
+    parts = [sums[cell].value for cell in cells]
+    while len(parts) > 2:  # Each level of the tree adds neighbouring lanes of two vectors at once.
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [a.pick(range(0, 16, 2), b) + a.pick(range(1, 16, 2), b) for a, b in pairs]
+    total = Variable(parts[0].pick(range(len(cells)), parts[1]))
+    with code.loop(whole, width) as column:
+        ours, theirs = (
+            code.vector([side.load(stride * i + column) for i in range(SIDE)]).pick(lanes)
+            for side, lanes in zip((points, rows), zip(*cells, strict=True), strict=True)
+        )
+        total.value += _square(ours - theirs)
+    return total.value
 
 
 def panel_sum(code: Code, gap: Callable[[Value], Value], width: Value) -> Value:
@@ -161,59 +171,3 @@ def fill_panels(
             prefetch_row(layout, numbers[min(place + 8, len(numbers) - 1)])
             read_row(layout, numbers[place], spare)
         scatter(spare, layout[WIDTH], panels[place >> 4], PANEL, place & 15)
-
-
-@emitted(types.boolean)
-def _panel_distances(
-    code: Code, point: Pointer, panels: Pointer, count: Value, layout: Pointer, out: Pointer
-) -> Value:
-    """Write `count` distances, with -1 where only `distance` can tell. True if there is such."""
-    width, cosine = layout.load(WIDTH), layout.load(COSINE)
-    doubts = Variable(code.constant(F64, 0, PANEL) > 0)
-    with code.loop(0, count, PANEL) as first:
-        total = sums_to_panel(code, point, panels + first * width, width)
-        doubtful = _doubtful(total, cosine)
-        doubts.value |= doubtful
-        out.store(first, (~doubtful).where(_from_sum(total, cosine), -1))
-    return doubts.value.mask() > 0
-
-
-@kernel
-def _fill(
-    queries: np.ndarray,
-    which: np.ndarray,
-    rows: np.ndarray,
-    numbers: np.ndarray,
-    points: np.ndarray,
-    panels: np.ndarray,
-    spare: np.ndarray,
-    converted: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    for first in range(0, len(which), len(points)):
-        block = which[first : first + len(points)]
-        for i in range(len(block)):
-            read_row(queries, block[i], points[i])
-        # Turning rows into panels costs as much as a few queries, and more for wide rows.
-        in_panels = len(numbers) & -PANEL if len(block) > min(3 + rows[WIDTH] // 16, 14) else 0
-        for start in range(0, in_panels, PANEL * len(panels)):
-            stop = min(start + PANEL * len(panels), in_panels)
-            fill_panels(rows, numbers[start:stop], panels, spare)
-            for i in range(len(block)):
-                point, found = points[i], out[first + i, start:stop]
-                if _panel_distances(point, panels, stop - start, rows, found):
-                    for j in range(stop - start):
-                        if found[j] < 0:
-                            found[j] = distance(point, rows, numbers[start + j], spare)
-        for j in range(in_panels, len(numbers)):
-            # A row that several queries need is converted only once.
-            if len(block) > 1:
-                read_row(rows, numbers[j], converted)
-            for i in range(len(block)):
-                measured = -1.0
-                if len(block) > 1:
-                    total = _scaled_sum(points[i], converted, rows[WIDTH], 1.0)
-                    measured = distance_from_sum(total, rows[COSINE])
-                if measured < 0:
-                    measured = distance(points[i], rows, numbers[j], spare)
-                out[first + i, j] = measured

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numba import types
 
-from onefit.search.euclidean.stored import WIDTH, Stored, prefetch_row, read_row
-from onefit.search.simd import F32, F64, Code, Pointer, Value, Variable, emitted, kernel
+from onefit.runtime.layout import WIDTH, prefetch_row
+from onefit.runtime.simd import F32, F64, Code, Pointer, Value, Variable, emitted, kernel
+from onefit.search.euclidean.stored import Stored, read_row
 
 ROUNDING = 2.0**-24
 # Lengths between 1 / RANGE and RANGE can be squared in float32.

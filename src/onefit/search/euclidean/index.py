@@ -8,9 +8,9 @@ from onefit.runtime.errors import InputError
 from onefit.runtime.threads import slices
 from onefit.search.euclidean.batch import Batch
 from onefit.search.euclidean.dispatch import Dispatcher
-from onefit.search.euclidean.radius import all_within
 from onefit.search.euclidean.stored import Stored
-from onefit.search.ranking import Nearest, Within
+from onefit.search.lists import Within, join_parts
+from onefit.search.ranking import Nearest
 
 # Each query takes some 60 bytes while its batch is searched.
 BATCH_QUERIES = 2**20
@@ -35,31 +35,29 @@ class EuclideanIndex:
         queries, available = self.X if Q is None else Q, len(self.X) - (Q is None)
         if not 1 <= k <= available:
             raise InputError(f"Cannot find {k} neighbours among {available} rows.")
-        return self._search(queries, np.inf, k, own=Q is None)
+        self._check_width(queries)
+        distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
+        for part in slices(len(queries), BATCH_QUERIES):
+            count = part.stop - part.start
+            asked = Stored(queries if count == len(queries) else queries[part], self.cosine)
+            own = np.arange(part.start, part.stop) if Q is None else np.full(count, -1)
+            answers = distances[part], indices[part]
+            self._dispatcher.search(Batch(asked, own, np.full(count, np.inf), *answers))
+        return distances, indices
 
     def within(self, Q: np.ndarray, radius: Any) -> Within:
         """(starts, distances, numbers) of the rows at most `radius` away, in the same order.
 
         `radius` is a number, or one for each query.
         """
-        bounds = np.broadcast_to(np.asarray(radius, np.float64), len(Q))
+        self._check_width(Q)
+        bounds = np.full(len(Q), radius, np.float64)
         if not (bounds >= 0).all():
             raise InputError("A radius must be a number that is not negative.")
+        if not (len(Q) and len(self.X)):
+            return join_parts([], len(Q))
+        return self._dispatcher.collect(Stored(Q, self.cosine), bounds)
 
-        def nearest(which: np.ndarray, k: int) -> Nearest:
-            return self._search(Q[which], bounds[which], k)
-
-        return all_within(nearest, len(Q), *self.X.shape)
-
-    def _search(self, Q: np.ndarray, bounds: Any, k: int, own: bool = False) -> Nearest:
-        """The k nearest within `bounds`. With `own`, query i leaves out row i."""
+    def _check_width(self, Q: np.ndarray) -> None:
         if Q.shape[1] != self.X.shape[1]:
             raise InputError(f"The queries have {Q.shape[1]} columns, not {self.X.shape[1]}.")
-        distances, indices = np.empty((len(Q), k)), np.empty((len(Q), k), np.int64)
-        for part in slices(len(Q), BATCH_QUERIES):
-            count = part.stop - part.start
-            queries = Stored(Q if count == len(Q) else Q[part], self.cosine)
-            left_out = np.arange(part.start, part.stop) if own else np.full(count, -1)
-            reach = bounds[part] if np.ndim(bounds) else np.full(count, bounds)
-            self._dispatcher.search(Batch(queries, left_out, reach, distances[part], indices[part]))
-        return distances, indices

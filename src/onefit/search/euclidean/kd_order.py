@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from onefit.runtime.simd import F32, I32, I64, Code, Pointer, Value, Variable, emitted, kernel
 from onefit.runtime.threads import parallel_for, slices, thread_count
 from onefit.search.euclidean.frame import Frame
 from onefit.search.euclidean.stored import Stored
-from onefit.search.simd import F32, I32, I64, Code, Pointer, Value, Variable, emitted, kernel
 
 _LOW_BITS = 0xFFFFFFFF
 

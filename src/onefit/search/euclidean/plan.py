@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -11,7 +11,10 @@ from onefit.runtime.progress import stage
 from onefit.runtime.threads import parallel_map, slices, thread_count
 from onefit.search.euclidean.batch import Batch
 from onefit.search.euclidean.stored import Stored
+from onefit.search.lists import Part, Within, join_parts, sort_lists
 from onefit.search.ranking import merge_nearest
+
+Result = TypeVar("Result")
 
 # Nanoseconds of work for one thread at a time: worth handing over, yet quick to interrupt.
 _LEAST_WORK, _MOST_WORK = 1.5e5, 2e8
@@ -27,6 +30,9 @@ class Engine(Protocol):
     def search(self, batch: Batch, which: np.ndarray) -> float:
         """Answer the queries `which`, and return an estimate of the nanoseconds taken."""
 
+    def collect(self, batch: Batch, which: np.ndarray) -> Within:
+        """All rows within the bound of each of the queries `which`, in any order."""
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -41,16 +47,40 @@ class Plan:
         return self.call_cost + n_queries * self.query_cost
 
     def run(self, batch: Batch, n_jobs: int | None) -> None:
-        order = None
+        """Write the nearest rows into the batch's answers."""
+
+        def search(engine: Engine, shard: int, which: np.ndarray) -> float:
+            return _improve(engine, batch, which) if shard else engine.search(batch, which)
+
+        self._sweep(search, batch, n_jobs)
+
+    def collect(self, batch: Batch, n_jobs: int | None) -> Within:
+        """All rows within the batch's bounds."""
+        whole = len(self.shards) == 1
+
+        def collect(engine: Engine, _: int, which: np.ndarray) -> Part:
+            found = engine.collect(batch, which)
+            return which, sort_lists(found) if whole else found  # While it is still in cache.
+
+        found = join_parts(self._sweep(collect, batch, n_jobs), batch.queries.n_rows, n_jobs)
+        return found if whole else sort_lists(found, n_jobs)
+
+    def _sweep(
+        self, work: Callable[[Engine, int, np.ndarray], Result], batch: Batch, n_jobs: int | None
+    ) -> list[Result]:
+        """`work(engine, its shard's number, some queries)` for all such pairings."""
+        order, results = None, []
         with stage("Searching for neighbours", len(self.shards) * batch.queries.n_rows) as advance:
             for number, shard in enumerate(self.shards):
                 engine = self.kept or self.build(shard)
                 order = engine.arrange(batch) if order is None else order
-                search = partial(partial(_improve, engine) if number else engine.search, batch)
                 tasks = self._tasks(order, engine.most_queries(batch.wanted), n_jobs)
-                for _, task in zip(parallel_map(search, tasks, n_jobs), tasks, strict=True):
+                done = parallel_map(partial(work, engine, number), tasks, n_jobs)
+                for result, task in zip(done, tasks, strict=True):
+                    results.append(result)
                     advance(len(task))
-                del engine, search  # Before the next is built.
+                del engine, done  # Before the next is built.
+        return results
 
     def _tasks(self, order: np.ndarray, most: int, n_jobs: int | None) -> list[np.ndarray]:
         """The queries, in parts of at most `most` that keep the threads equally busy."""

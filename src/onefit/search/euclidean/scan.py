@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from onefit.runtime.simd import Choice
 from onefit.runtime.threads import parallel_for, slices
 from onefit.search.euclidean.batch import Batch
 from onefit.search.euclidean.candidates import (
@@ -10,13 +11,14 @@ from onefit.search.euclidean.candidates import (
     MEASURED,
     PENDING,
     PROVEN,
+    keep_within,
     tighten,
 )
 from onefit.search.euclidean.codes import Coding
 from onefit.search.euclidean.frame import Frame
 from onefit.search.euclidean.stored import Stored
 from onefit.search.euclidean.tiles import ERROR, QUERIES, REACH, Tile, sweep
-from onefit.search.simd import Choice
+from onefit.search.lists import Within, join_parts
 from onefit.search.sorting import new_list
 
 
@@ -62,6 +64,38 @@ class Scan:
         cost, failed = self._attempt(batch, which, guessing=True)
         return cost + (self._attempt(batch, failed, guessing=False)[0] if len(failed) else 0)
 
+    def collect(self, batch: Batch, which: np.ndarray) -> Within:
+        words, terms, _ = self._code_queries(batch, which)
+        pending = np.empty((terms.shape[1], 3, 2 * self._block + 8), np.float32)
+        start, parts, spares = 0, [], np.empty((2, self._rows.width))
+        while start < self._terms.shape[1]:
+            counts = np.zeros(terms.shape[1], np.int64)
+            start = self._sweep(start, self._terms.shape[1], words, terms, pending, counts)
+            room = counts[: len(which)].sum()
+            found = np.zeros(len(which) + 1, np.intp), np.empty(room), np.empty(room, np.intp)
+            rows, asked = (self._rows.layout, self._numbers), (batch.queries.layout, which)
+            keep_within(*rows, *asked, batch.bounds, pending.view(np.int32), counts, spares, found)
+            parts.append((np.arange(len(which)), found))
+        return join_parts(parts, len(which))
+
+    def _code_queries(
+        self, batch: Batch, which: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Their words and terms, and their bounds in the frame."""
+        words, terms = self._coding.empty(len(which), queries=True)
+        self._coding.encode(*self._frame.place(batch.queries, which), 0, words, terms)
+        with np.errstate(over="ignore"):
+            bounds = batch.bounds[which]
+            reach = (np.sqrt(2 * bounds) if self._rows.cosine else bounds) * self._frame.scale
+            terms[REACH, : len(which)] = (reach + terms[ERROR, : len(which)]) * (1 + 1e-6)
+        return words, terms, reach
+
+    def _sweep(
+        self, start: int, stop: int, words: np.ndarray, terms: np.ndarray, *pending: np.ndarray
+    ) -> int:
+        rows = self._choice, self._words, self._terms
+        return sweep(*rows, start, stop, self._block, words, terms, self._coding.run, *pending)
+
     def _capacity(self, wanted: int) -> int:
         room = 256 + 4 * wanted if self._frame.basis is None else 2048 + 24 * wanted
         return min(room, self._terms.shape[1]) + self._block + 8
@@ -69,13 +103,9 @@ class Scan:
     def _attempt(self, batch: Batch, which: np.ndarray, guessing: bool) -> tuple[float, np.ndarray]:
         coding, frame, width = self._coding, self._frame, self._rows.width
         wanted, capacity = batch.wanted, self._capacity(batch.wanted)
-        words, terms = coding.empty(len(which), queries=True)
-        coding.encode(*frame.place(batch.queries, which), 0, words, terms)
+        words, terms, reach = self._code_queries(batch, which)
         limits = np.full((2, len(which)), np.inf)
-        with np.errstate(over="ignore"):
-            bounds = batch.bounds[which]
-            limits[PROVEN] = (np.sqrt(2 * bounds) if self._rows.cosine else bounds) * frame.scale
-            terms[REACH, : len(which)] = (limits[PROVEN] + terms[ERROR, : len(which)]) * (1 + 1e-6)
+        limits[PROVEN] = reach
         pending = np.empty((terms.shape[1], 3, capacity), np.float32)
         counts = np.zeros((5, terms.shape[1]), np.int64)
         best = np.empty((len(which), 2, wanted), np.int64)
@@ -101,10 +131,7 @@ class Scan:
         start, places = 0, self._terms.shape[1]
         for stop in _stages(places, coding.tile.rows):
             while start < stop:
-                start = sweep(
-                    self._choice, self._words, self._terms, start, stop, self._block,
-                    words, terms, coding.run, pending, counts[PENDING],
-                )  # fmt: skip
+                start = self._sweep(start, stop, words, terms, pending, counts[PENDING])
                 rank = _likely_rank(wanted, start / places) if guessing else wanted
                 tighten(*arguments, rank, start == places)
         hits, measured = counts[[HITS, MEASURED]].sum(axis=1).tolist()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onefit.search.simd import (
+from onefit.runtime.simd import (
     F32,
     I8,
     I16,

@@ -10,6 +10,9 @@ import math
 import numpy as np
 from numba import types
 
+from onefit.runtime.compile import compiled
+from onefit.runtime.layout import WIDTH, prefetch_row
+from onefit.runtime.simd import Code, Pointer, Value, Variable, emitted, kernel, lowest_bit
 from onefit.runtime.threads import parallel_for, slices
 from onefit.search.euclidean.batch import Batch, prefetch_answer, write_answer
 from onefit.search.euclidean.distance import (
@@ -23,8 +26,8 @@ from onefit.search.euclidean.distance import (
 )
 from onefit.search.euclidean.frame import Frame
 from onefit.search.euclidean.kd_order import kd_order
-from onefit.search.euclidean.stored import COSINE, WIDTH, Stored, prefetch_row, read_row
-from onefit.search.simd import Code, Pointer, Value, Variable, emitted, kernel, lowest_bit
+from onefit.search.euclidean.stored import COSINE, Stored, read_row
+from onefit.search.lists import Within, join_parts
 from onefit.search.sorting import distance_of, key_of, new_list, sort_list
 
 _STACK = 16 * PANEL
@@ -85,14 +88,28 @@ class Tree:
     def search(self, batch: Batch, which: np.ndarray) -> float:
         """Answer the queries `which`, and return an estimate of the nanoseconds taken."""
         width, wanted = self._rows.width, batch.wanted
-        spares = np.empty(width), np.empty(width), np.empty(PANEL), new_list(2 * wanted + 3 * PANEL)
-        stack = np.empty(_STACK, np.int64), np.empty(_STACK)
+        spares = self._spares(2 * wanted + PANEL)
         # A ball of this many times the usual k-th distance seldom holds too few rows.
         margin = (1.1 + 2 / wanted**0.5) ** ((1 + self._rows.cosine) / min(width, 6))
         visits, hits = _search(
-            self._parts, batch.queries.layout, which, wanted, margin, spares, stack, batch.answers
+            self._parts, batch.queries.layout, which, wanted, margin, spares, batch.answers
         )
         return visits * self.visit_cost(width) + 15 * hits + 100 * len(which)
+
+    def collect(self, batch: Batch, which: np.ndarray) -> Within:
+        parts, done, room = [], 0, 1024 + 32 * len(which)
+        while done < len(which):
+            rest, spares = which[done:], self._spares(room)
+            found = np.zeros(len(rest) + 1, np.intp), np.empty(room), np.empty(room, np.intp)
+            count = _collect(self._parts, batch.queries.layout, rest, batch.bounds, spares, found)
+            parts.append((np.arange(done, done + count), found))
+            done, room = done + count, 2 * room
+        return join_parts(parts, len(which))
+
+    def _spares(self, room: int) -> tuple[np.ndarray, ...]:
+        """A query, a row, a leaf's sums, a list of `room` rows, and a stack of nodes and bounds."""
+        stack = np.empty(_STACK, np.int64), np.empty(_STACK)
+        return *np.empty((2, self._rows.width)), np.empty(PANEL), new_list(room + 2 * PANEL), *stack
 
 
 @emitted()
@@ -160,6 +177,48 @@ def _sum_limit(code: Code, farthest: Value, cosine: Value) -> Value:
     return cosine.equals(0).where(farthest * farthest, farthest * 2) * (1 + 1e-14) + 2 * TINY
 
 
+@compiled(inline=True)
+def _ball(
+    tree: tuple, spares: tuple, farthest: float, wanted: int, full: int
+) -> tuple[int, float, int, int]:
+    """List the rows within `farthest` of the point. Once `full`, shrink it to the `wanted` nearest.
+
+    Returns how many are listed, the last radius, the visits, and the rows sorted in shrinking.
+    """
+    layout, numbers, leaves, boxes, links = tree
+    point, spare, sums, found, nodes, bounds = spares
+    width, cosine = layout[WIDTH], layout[COSINE]
+    limit, visits, hits = _sum_limit(farthest, cosine), 0, 0
+    count, top, nodes[0], bounds[0] = 0, 1, len(links) - 1, 0.0
+    while top:
+        top -= 1
+        node = nodes[top]
+        if bounds[top] > limit:
+            continue
+        visits += 1
+        if node >= len(leaves):
+            box = boxes[node - len(leaves)]
+            top = _push_children(point, box, width, limit, links[node], nodes, bounds, top)
+            continue
+        near = _near_rows(point, leaves[node], width, limit, sums) & links[node, 1]
+        while near:
+            lane = lowest_bit(near)
+            near &= near - 1
+            number = numbers[node * PANEL + lane]
+            measured = distance_from_sum(sums[lane], cosine)
+            if measured < 0:
+                measured = distance(point, layout, number, spare)
+            found[0, count], found[1, count] = key_of(measured), number
+            count += measured <= farthest
+        if count >= full:
+            hits += count
+            sort_list(found, count)
+            count, full = wanted, 2 * wanted + 4
+            farthest = distance_of(found[0, wanted - 1])
+            limit = _sum_limit(farthest, cosine)
+    return count, farthest, visits, hits
+
+
 @kernel
 def _search(
     tree: tuple,
@@ -168,17 +227,13 @@ def _search(
     wanted: int,
     margin: float,
     spares: tuple,
-    stack: tuple,
     answers: tuple,
 ) -> tuple[int, int]:
     """Collect the rows in a ball whose radius is guessed from the last queries, and sort them.
 
-    An overfull ball shrinks to the k-th distance so far. One with too few rows is tried again.
+    A ball with too few rows is tried again.
     """
-    layout, numbers, leaves, boxes, links = tree
-    point, spare, sums, found = spares
-    nodes, bounds = stack
-    width, cosine = layout[WIDTH], layout[COSINE]
+    point, found = spares[0], spares[3]
     visits, hits, usual = 0, 0, math.inf
     for i in range(len(which)):
         query = which[i]
@@ -190,36 +245,10 @@ def _search(
         attempt, count, farthest = 0, 0, -1.0
         while count < wanted and farthest < bound:
             attempt += 1
-            farthest = min(bound, usual * margin**attempt) if attempt < 3 else bound
-            limit = _sum_limit(farthest, cosine)
-            count, top, nodes[0], bounds[0] = 0, 1, len(links) - 1, 0.0
-            full = wanted if farthest == math.inf else 2 * wanted + PANEL
-            while top:
-                top -= 1
-                node = nodes[top]
-                if bounds[top] > limit:
-                    continue
-                visits += 1
-                if node >= len(leaves):
-                    box = boxes[node - len(leaves)]
-                    top = _push_children(point, box, width, limit, links[node], nodes, bounds, top)
-                    continue
-                near = _near_rows(point, leaves[node], width, limit, sums) & links[node, 1]
-                while near:
-                    lane = lowest_bit(near)
-                    near &= near - 1
-                    number = numbers[node * PANEL + lane]
-                    measured = distance_from_sum(sums[lane], cosine)
-                    if measured < 0:
-                        measured = distance(point, layout, number, spare)
-                    found[0, count], found[1, count] = key_of(measured), number
-                    count += measured <= farthest
-                if count >= full:
-                    hits += count
-                    sort_list(found, count)
-                    count, full = wanted, 2 * wanted + 4
-                    farthest = distance_of(found[0, wanted - 1])
-                    limit = _sum_limit(farthest, cosine)
+            guess = min(bound, usual * margin**attempt) if attempt < 3 else bound
+            full = wanted if guess == math.inf else 2 * wanted + PANEL
+            count, farthest, visited, sifted = _ball(tree, spares, guess, wanted, full)
+            visits, hits = visits + visited, hits + sifted
         hits += count
         sort_list(found, count)
         write_answer(found, count, query, answers)
@@ -227,3 +256,27 @@ def _search(
             last = distance_of(found[0, wanted - 1])
             usual = 0.7 * usual + 0.3 * last if usual < 2 * last else last
     return visits, hits
+
+
+@kernel
+def _collect(
+    tree: tuple,
+    queries: np.ndarray,
+    which: np.ndarray,
+    bounds: np.ndarray,
+    spares: tuple,
+    lists: tuple,
+) -> int:
+    """List the rows within each query's bound while there is room. Returns how many had room."""
+    starts, distances, indices = lists
+    point, found = spares[0], spares[3]
+    for i in range(len(which)):
+        read_row(queries, which[i], point)
+        first = starts[i]
+        count, _, _, shrunk = _ball(tree, spares, bounds[which[i]], 1, len(distances) - first)
+        if shrunk:
+            return i
+        for at in range(count):
+            distances[first + at], indices[first + at] = distance_of(found[0, at]), found[1, at]
+        starts[i + 1] = first + count
+    return len(which)

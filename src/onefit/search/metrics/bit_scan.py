@@ -14,10 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from onefit.search.filtered import FilteredScan, Results, accept
-from onefit.search.metrics.bits import popcount
-from onefit.search.metrics.columns import as_kernel_input
-from onefit.search.simd import (
+from onefit.runtime.simd import (
     I32,
     I64,
     Code,
@@ -30,6 +27,9 @@ from onefit.search.simd import (
     lowest_bit,
     processor_features,
 )
+from onefit.search.filtered import FilteredScan, Results, accept
+from onefit.search.metrics.bits import popcount
+from onefit.search.metrics.columns import as_kernel_input
 
 GROUP = 512
 WORDS = GROUP // 64  # In one plane.

@@ -4,8 +4,8 @@ import numpy as np
 from numba import types
 
 from onefit.runtime.rows import map_rows
+from onefit.runtime.simd import Code, Value, emitted, kernel
 from onefit.search.metrics.columns import as_kernel_input
-from onefit.search.simd import Code, Value, emitted, kernel
 
 
 def pack(X: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from onefit.runtime.simd import kernel
 from onefit.search.euclidean.frame import frame_of
 from onefit.search.euclidean.kd_order import kd_order
 from onefit.search.euclidean.stored import Stored
@@ -12,7 +13,6 @@ from onefit.search.filtered import FilteredScan, Results, accept
 from onefit.search.metrics.columns import as_kernel_input
 from onefit.search.metrics.norms import norm, pair_cost
 from onefit.search.ranking import Nearest
-from onefit.search.simd import kernel
 
 MOST_COLUMNS = 15
 LEAF_ROWS = 16

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from onefit.runtime.simd import Value
 from onefit.search.metrics.columns import over_columns
 from onefit.search.metrics.minkowski import Minkowski
-from onefit.search.simd import Value
 
 
 class Chebyshev(Minkowski):

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from onefit.runtime.simd import F64, Code, Pointer, Value, Variable, emitted, kernel
 from onefit.runtime.threads import slices
-from onefit.search.simd import F64, Code, Pointer, Value, Variable, emitted, kernel
 
 # The totals of this many queries by this many points stay in registers.
 QUERIES, POINTS = 4, 8
@@ -26,7 +26,7 @@ Step = Callable[[Value, Value, Value, Value], Value]
 def over_columns(step: Step) -> Callable[..., np.ndarray]:
     """Turn `step(total, a, b, setting)` into `totals(A, B, setting)`, a matrix over all pairs.
 
-    `step` gives the total after one more column, in the vector code of `onefit.search.simd`.
+    `step` gives the total after one more column, in the vector code of `onefit.runtime.simd`.
     `setting` is a number, or one for each column.
     """
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from onefit.runtime.checks import refuse_dask, require_finite
+from onefit.runtime.simd import Value
 from onefit.search.metrics.columns import over_columns
-from onefit.search.simd import Value
 
 
 def mean_of_shared(

@@ -7,11 +7,11 @@ import numpy as np
 from onefit.runtime.checks import check_columns, require_fitted
 from onefit.runtime.errors import InputError
 from onefit.runtime.rows import Rows
+from onefit.runtime.simd import Value
 from onefit.search.metrics.base import Metric
 from onefit.search.metrics.columns import over_columns
 from onefit.search.metrics.gaps import mean_of_shared, refuse_infinity, refuse_lazy
 from onefit.search.metrics.inputs import column_weights
-from onefit.search.simd import Value
 
 
 class Gower(Metric):

@@ -6,13 +6,13 @@ import numpy as np
 
 from onefit.runtime.errors import InputError
 from onefit.runtime.rows import Rows, map_rows, rows_of
+from onefit.runtime.simd import Value
 from onefit.search.metrics.base import Metric
 from onefit.search.metrics.bit_scan import BitScan
 from onefit.search.metrics.bits import count_differing, pack, unpack
 from onefit.search.metrics.columns import over_columns
 from onefit.search.metrics.inputs import check_strings, code_points, column_weights, is_strings
 from onefit.search.scan import Searcher
-from onefit.search.simd import Value
 
 # With up to this many symbols, a bit for each is quicker than comparing the symbols themselves.
 PACKED_SYMBOLS = 32

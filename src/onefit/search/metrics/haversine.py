@@ -7,8 +7,9 @@ import numpy as np
 from onefit.runtime.errors import InputError
 from onefit.runtime.rows import Rows
 from onefit.search.euclidean import EuclideanIndex, distances
+from onefit.search.lists import Within, within_radius
 from onefit.search.metrics.base import Metric
-from onefit.search.ranking import Nearest, Within, keep_entries
+from onefit.search.ranking import Nearest
 from onefit.search.scan import Searcher
 
 
@@ -47,9 +48,7 @@ class _ChordSearch:
     def within(self, queries: Any, radius: Any) -> Within:
         generous = 2 * np.sin(np.minimum(radius, np.pi) / 2) * (1 + 1e-12)
         starts, chords, indices = self._chords.within(queries, generous)
-        angles = _angle(chords)
-        radii = np.repeat(np.broadcast_to(radius, len(starts) - 1), np.diff(starts))
-        return keep_entries((starts, angles, indices), angles <= radii)
+        return within_radius((starts, _angle(chords), indices), radius)
 
 
 def _angle(chords: np.ndarray) -> np.ndarray:

@@ -7,11 +7,11 @@ import numpy as np
 
 from onefit.runtime.errors import InputError
 from onefit.runtime.rows import Block, Rows, map_rows
+from onefit.runtime.simd import Value
 from onefit.search.metrics.columns import over_columns
 from onefit.search.metrics.euclidean import Euclidean
 from onefit.search.metrics.inputs import column_weights
 from onefit.search.metrics.mapped import Mapped, typical_row
-from onefit.search.simd import Value
 
 # An eigenvalue of a correlation matrix under this part of the largest is rounding error.
 NEGLIGIBLE = 1e-12

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from onefit.runtime.simd import Value
 from onefit.search.metrics.box_tree import MOST_COLUMNS, BoxTree
 from onefit.search.metrics.columns import over_columns
 from onefit.search.metrics.manhattan_scan import ManhattanScan
 from onefit.search.metrics.postings import MANHATTAN
 from onefit.search.metrics.sparse import SparseOrDense
 from onefit.search.scan import Searcher
-from onefit.search.simd import Value
 
 # The integer scan is so quick that a tree must have this many points for each corner of its box.
 TREE_POINTS = 2000

@@ -12,9 +12,7 @@ import numpy as np
 from numba import types
 
 from onefit.runtime.rows import sample_numbers
-from onefit.search.filtered import FilteredScan, Results, accept
-from onefit.search.metrics.columns import as_kernel_input
-from onefit.search.simd import (
+from onefit.runtime.simd import (
     I16,
     Code,
     Pointer,
@@ -25,6 +23,8 @@ from onefit.search.simd import (
     kernel,
     lowest_bit,
 )
+from onefit.search.filtered import FilteredScan, Results, accept
+from onefit.search.metrics.columns import as_kernel_input
 
 # The sums of this many queries by this many points stay in registers.
 QUERIES, GROUP = 4, 32

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from onefit.runtime.simd import kernel
 from onefit.search.metrics.base import Metric
 from onefit.search.metrics.box_tree import MOST_COLUMNS, BoxTree
 from onefit.search.metrics.columns import as_kernel_input
 from onefit.search.metrics.norms import norm, pair_cost
 from onefit.search.scan import Scan, Searcher
-from onefit.search.simd import kernel
 
 
 class Minkowski(Metric):

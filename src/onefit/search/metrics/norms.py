@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from onefit.search.simd import kernel
+from onefit.runtime.simd import kernel
 
 # A sum of powers under this may have lost terms to underflow.
 TINY = 1e-290

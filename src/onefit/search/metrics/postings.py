@@ -9,9 +9,9 @@ import numpy as np
 import scipy.sparse as sp
 from numba import types
 
+from onefit.runtime.simd import Code, Pointer, Value, emitted, kernel, lowest_bit
 from onefit.search.filtered import Results, accept
 from onefit.search.metrics.columns import as_kernel_input
-from onefit.search.simd import Code, Pointer, Value, emitted, kernel, lowest_bit
 
 EUCLIDEAN, MANHATTAN, COSINE, JACCARD = range(4)
 # Where two sizes less what they share cancels down to this part of them, digits have been lost,

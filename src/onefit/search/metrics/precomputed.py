@@ -8,8 +8,9 @@ import scipy.sparse as sp
 from onefit.runtime.checks import refuse_dask
 from onefit.runtime.errors import InputError
 from onefit.runtime.rows import Rows
+from onefit.search.lists import Within, owners, sort_lists, within_others, within_radius
 from onefit.search.metrics.base import Metric
-from onefit.search.ranking import Nearest, Within, as_lists, as_pairs, keep_entries, within_others
+from onefit.search.ranking import Nearest
 from onefit.search.scan import Searcher
 
 
@@ -58,9 +59,9 @@ class Precomputed(Metric):
 
     def block(self, A: Any, B: np.ndarray) -> np.ndarray:
         if self.is_graph(A):
-            queries, distances, indices = as_pairs(self.stored(A, B))
+            found = self.stored(A, B)
             block = np.full((A.shape[0], len(B)), np.inf)
-            block[queries, indices] = distances
+            block[owners(found), found[2]] = found[1]
             return block
         columns = self.columns[B[:, 0]]
         return self._as_distances(self.matrix[A, columns] if _are_numbers(A) else A[:, columns])
@@ -75,8 +76,8 @@ class Precomputed(Metric):
     def stored(self, A: Any, B: np.ndarray) -> Within:
         """The pairs that a sparse matrix holds, in order."""
         graph = (self.matrix[A[:, 0]] if _are_numbers(A) else A)[:, self.columns[B[:, 0]]]
-        pairs = as_pairs((graph.indptr, self._as_distances(graph.data), graph.indices))
-        return as_lists([pairs], A.shape[0])
+        distances = self._as_distances(graph.data).copy()
+        return sort_lists((graph.indptr.astype(np.intp), distances, graph.indices.astype(np.intp)))
 
     def _as_distances(self, values: np.ndarray) -> np.ndarray:
         values = np.ascontiguousarray(values, np.float64)
@@ -101,9 +102,7 @@ class _StoredSearch:
     def within(self, queries: Any, radius: Any) -> Within:
         if not self._metric.is_graph(queries):
             return self._scan.within(queries, radius)
-        found = self._metric.stored(queries, self._points)
-        owners, distances, _ = as_pairs(found)
-        return keep_entries(found, distances <= np.broadcast_to(radius, queries.shape[0])[owners])
+        return within_radius(self._metric.stored(queries, self._points), radius)
 
 
 def _are_numbers(points: Any) -> bool:

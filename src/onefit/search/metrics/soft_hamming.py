@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from onefit.runtime.rows import Rows
+from onefit.runtime.simd import kernel
 from onefit.search.metrics.base import Metric
 from onefit.search.metrics.columns import as_kernel_input
 from onefit.search.metrics.inputs import check_strings, code_points
-from onefit.search.simd import kernel
 
 
 class SoftHamming(Metric):

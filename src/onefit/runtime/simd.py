@@ -223,10 +223,7 @@ class Pointer:
         """The number at each lane's offset. Separate loads beat the gather instructions."""
         if offsets.lanes == 1:
             return self.load(offsets)
-        builder, vector = self.code.builder, _vector(self.element, offsets.lanes)(None)
-        for lane in range(offsets.lanes):
-            vector = builder.insert_element(vector, self.load(offsets.lane(lane)).raw, I32(lane))
-        return Value(self.code, vector)
+        return self.code.vector([self.load(offsets.lane(lane)) for lane in range(offsets.lanes)])
 
     def store(self, offset: Any, value: Value) -> None:
         self.code.builder.store(value.raw, (self + offset).view(value.raw.type).raw, align=1)
@@ -261,6 +258,12 @@ class Code:
 
     def constant(self, element: Any, number: float, lanes: int = 1) -> Value:
         return Value(self, element(number)).spread(lanes)
+
+    def vector(self, numbers: list[Value]) -> Value:
+        vector = _vector(numbers[0].element, len(numbers))(None)
+        for lane, number in enumerate(numbers):
+            vector = self.builder.insert_element(vector, number.raw, I32(lane))
+        return Value(self, vector)
 
     def pointer(self, address: Value, element: Any) -> Pointer:
         return Pointer(self, self.builder.inttoptr(address.raw, element.as_pointer()), element)
@@ -344,6 +347,12 @@ def scatter(
 @emitted()
 def prefetch(code: Code, array: Pointer, offset: Value) -> None:
     (array + offset).prefetch()
+
+
+def aligned_rows(n_rows: int, width: int) -> np.ndarray:
+    """A float64 matrix of zeros, widened so that each row starts on a cache line."""
+    padded = -(-width // 8) * 8
+    return aligned_zeros(n_rows * padded, np.float64).reshape(n_rows, padded)
 
 
 def aligned_zeros(size: int, dtype: Any) -> np.ndarray:

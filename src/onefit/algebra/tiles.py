@@ -1,0 +1,143 @@
+"""Products with a narrow side, which read each row once, in place, and shift it on the way.
+
+BLAS would need the rows converted to float64 first, and is far below its speed on so few columns.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from onefit.runtime.layout import LANES, WIDTH, convert_row, layout_of
+from onefit.runtime.simd import (
+    Code,
+    Pointer,
+    Value,
+    Variable,
+    aligned_rows,
+    emitted,
+    kernel,
+    processor_features,
+)
+
+# Fewer values than this should not wait for a loop to compile.
+WORTH_COMPILING = 2**16
+# Past these, BLAS is quicker: the columns of a Gram matrix, and those of a product.
+GRAM_COLUMNS, PRODUCT_COLUMNS = 512, 32
+DEPTH = 32
+
+
+def suits_tiles(X: Any) -> bool:
+    return isinstance(X, np.ndarray) and X.size >= WORTH_COMPILING
+
+
+def shifted_gram(
+    X: np.ndarray, which: np.ndarray, Y: np.ndarray, origin: np.ndarray, weight: Any
+) -> np.ndarray:
+    """Z' W Z in the lower triangle, where Z is [X[which], Y] - origin and then a column of ones."""
+    X, layout = layout_of(X)
+    size = len(origin) + 1
+    shift = np.append(origin, -1)  # What is read of the last column is zero.
+    root = np.empty(0) if weight is None else np.sqrt(weight)
+    Z = aligned_rows(max(DEPTH, 4096 // size), size)
+    total = aligned_rows(Z.shape[1], size)
+    _add_gram(layout, which, np.array(Y, np.float64, order="C"), shift, root, Z, total)
+    return total[:size, :size]
+
+
+def shifted_product(X: np.ndarray, origin: np.ndarray | None, right: np.ndarray) -> np.ndarray:
+    """(X - origin) @ right, for a matrix `right`. No NaN or infinity in X fails to show in it."""
+    X, layout = layout_of(X)
+    width, outputs = right.shape
+    padded, Z = aligned_rows(width, outputs), aligned_rows(LANES, width)
+    padded[:, :outputs] = right
+    shift = np.empty(0) if origin is None else np.array(origin, np.float64)
+    out = np.empty((len(X), outputs))
+    _multiply(layout, shift, padded, Z, aligned_rows(LANES, outputs), out)
+    return out
+
+
+@emitted()
+def _add_tile(
+    code: Code, left: Pointer, down: Value, along: Value, right: Pointer, stride: Value,
+    depth: Value, out: Pointer,
+) -> None:  # fmt: skip
+    """out[i, :8] += the sum over k of left[i * down + k * along] * right[k, :8], for 8 rows i.
+
+    The rows of `right` and of `out` lie `stride` apart.
+    """
+    step = LANES if "avx512f" in processor_features() else 4  # As many as stay in registers.
+    for top in range(0, LANES, step):
+        sums = {i: Variable(code.constant(out.element, 0, LANES)) for i in range(top, top + step)}
+        with code.loop(0, depth) as k:
+            row = right.load(k * stride, LANES)
+            for i, total in sums.items():
+                factor = left.load(down * i + k * along).spread(LANES)
+                total.value = row.apply("fmuladd", factor, total.value)
+        for i, total in sums.items():
+            out.store(stride * i, out.load(stride * i, LANES) + total.value)
+
+
+@emitted()
+def _shift_row(code: Code, row: Pointer, shift: Pointer, width: Value, factor: Value) -> None:
+    for j, lanes in code.strides(width, LANES):
+        row.store(j, (row.load(j, lanes) - shift.load(j, lanes)) * factor)
+
+
+@kernel
+def _add_gram(
+    layout: np.ndarray,
+    which: np.ndarray,
+    Y: np.ndarray,
+    shift: np.ndarray,
+    root: np.ndarray,
+    Z: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    width, stride = layout[WIDTH], Z.shape[1]
+    for first in range(0, len(which), len(Z)):
+        count = min(len(Z), len(which) - first)
+        for i in range(count):
+            convert_row(layout, which[first + i], Z[i])
+            for output in range(Y.shape[1]):
+                Z[i, width + output] = Y[first + i, output]
+            Z[i, len(shift) - 1] = 0
+        for i in range(count):
+            _shift_row(Z[i], shift, len(shift), root[first + i] if len(root) else 1.0)
+        for top in range(0, stride, LANES):
+            for left in range(0, top + 1, LANES):
+                _add_tile(Z[0, top:], 1, stride, Z[0, left:], stride, count, total[top, left:])
+
+
+@kernel
+def _multiply(
+    layout: np.ndarray,
+    shift: np.ndarray,
+    right: np.ndarray,
+    Z: np.ndarray,
+    sums: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    width, stride = right.shape
+    for first in range(0, len(out), LANES):
+        count = min(LANES, len(out) - first)
+        for i in range(count):
+            convert_row(layout, first + i, Z[i])
+        for i in range(count if len(shift) else 0):
+            _shift_row(Z[i], shift, width, 1.0)
+        _clear(sums, sums.size)
+        for left in range(0, stride, LANES):
+            _add_tile(Z, Z.shape[1], 1, right[0, left:], stride, width, sums[0, left:])
+        for i in range(count):
+            _copy(sums[i], out.shape[1], out[first + i])
+
+
+@emitted()
+def _clear(code: Code, values: Pointer, count: Value) -> None:
+    with code.loop(0, count, LANES) as j:
+        values.store(j, code.constant(values.element, 0, LANES))
+
+
+@emitted()
+def _copy(code: Code, source: Pointer, count: Value, target: Pointer) -> None:
+    for j, lanes in code.strides(count, LANES):
+        target.store(j, source.load(j, lanes))
