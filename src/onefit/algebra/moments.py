@@ -17,7 +17,7 @@ from onefit.algebra.products import add_gram, add_outer, mirror_lower, require_s
 from onefit.algebra.shifting import shifted
 from onefit.algebra.spectrum import Spectrum
 from onefit.algebra.summary import Summary, piece_of, piece_rows
-from onefit.algebra.tiles import GRAM_COLUMNS, shifted_gram, suits_tiles
+from onefit.algebra.tiles import has_narrow_gram, shifted_gram
 from onefit.runtime.rows import Block
 from onefit.runtime.threads import slices
 
@@ -46,8 +46,8 @@ class Moments(Summary):
         width = design.n_features or block.X.shape[1]
         if design.one_hot:
             origin[width:] = -1  # What remains of a row's targets is a single 2.
-        narrow = design.features is None and len(origin) <= GRAM_COLUMNS
-        add_up = _sums_by_tiles if narrow and suits_tiles(block.X) else _sums_by_blas
+        narrow = design.features is None and has_narrow_gram(block.X, len(origin))
+        add_up = _sums_by_tiles if narrow else _sums_by_blas
         with np.errstate(over="ignore", invalid="ignore"):
             xx, xy, yy, sums, weight = add_up(block, which, design, origin, width)
         require_squares(xx)

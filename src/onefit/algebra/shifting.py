@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from onefit.algebra.design import dense
-from onefit.algebra.tiles import PRODUCT_COLUMNS, WORTH_COMPILING, shifted_product, suits_tiles
+from onefit.algebra.tiles import WORTH_COMPILING, has_narrow_product, shifted_product
 from onefit.runtime.compile import compiled
 
 # Past this share of stored entries, dense BLAS beats a sparse product.
@@ -35,13 +35,8 @@ def sparse_shifted(X: Any, origin: np.ndarray) -> Any:
 
 
 def centred_product(X: Any, mean: np.ndarray | None, right: np.ndarray) -> np.ndarray:
-    """(X - mean) @ right in float64, for a matrix `right`. A sparse X stays sparse."""
-    if (
-        suits_tiles(X)
-        and len(right) >= 16
-        and 0 < right[0].size <= PRODUCT_COLUMNS
-        and right.ndim == 2
-    ):
+    """(X - mean) @ right in float64. A sparse X stays sparse."""
+    if has_narrow_product(X, right):
         return shifted_product(X, mean, right)
     if sp.issparse(X):
         return X @ right if mean is None else X @ right - mean @ right

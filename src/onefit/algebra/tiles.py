@@ -21,12 +21,19 @@ from onefit.runtime.simd import (
 
 # Fewer values than this should not wait for a loop to compile.
 WORTH_COMPILING = 2**16
-# Past these, BLAS is quicker: the columns of a Gram matrix, and those of a product.
-GRAM_COLUMNS, PRODUCT_COLUMNS = 512, 32
-DEPTH = 32
 
 
-def suits_tiles(X: Any) -> bool:
+def has_narrow_gram(X: Any, columns: int) -> bool:
+    """Whether `shifted_gram` beats BLAS, on this many columns of X and Y."""
+    return _is_large(X) and columns <= 600
+
+
+def has_narrow_product(X: Any, right: np.ndarray) -> bool:
+    """Whether `shifted_product` beats BLAS."""
+    return _is_large(X) and right.ndim == 2 and len(right) >= 16 and 0 < right.shape[1] <= 32
+
+
+def _is_large(X: Any) -> bool:
     return isinstance(X, np.ndarray) and X.size >= WORTH_COMPILING
 
 
@@ -38,8 +45,9 @@ def shifted_gram(
     size = len(origin) + 1
     shift = np.append(origin, -1)  # What is read of the last column is zero.
     root = np.empty(0) if weight is None else np.sqrt(weight)
-    Z = aligned_rows(max(DEPTH, 4096 // size), size)
-    total = aligned_rows(Z.shape[1], size)
+    # Rows that lie an odd number of cache lines apart do not evict one another.
+    stride = (-(-size // LANES) | 1) * LANES
+    Z, total = aligned_rows(max(64, 4096 // size), stride), aligned_rows(stride, stride)
     _add_gram(layout, which, np.array(Y, np.float64, order="C"), shift, root, Z, total)
     return total[:size, :size]
 
@@ -103,7 +111,7 @@ def _add_gram(
             Z[i, len(shift) - 1] = 0
         for i in range(count):
             _shift_row(Z[i], shift, len(shift), root[first + i] if len(root) else 1.0)
-        for top in range(0, stride, LANES):
+        for top in range(0, len(shift), LANES):
             for left in range(0, top + 1, LANES):
                 _add_tile(Z[0, top:], 1, stride, Z[0, left:], stride, count, total[top, left:])
 

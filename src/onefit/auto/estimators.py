@@ -5,7 +5,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import check_random_state
 
 from onefit.auto.budget import largest_in_time
@@ -20,6 +20,7 @@ from onefit.runtime.checks import check_columns, check_label_order, require_fitt
 from onefit.runtime.compile import clock
 from onefit.runtime.errors import InputError
 from onefit.runtime.rows import pick
+from onefit.runtime.scores import Classifier, Regressor
 from onefit.selection import make_loss
 
 _DESCRIPTION = """
@@ -238,7 +239,7 @@ class _Auto(BaseEstimator):
         return tags
 
 
-class AutoClassifier(ClassifierMixin, _Auto):
+class AutoClassifier(Classifier, _Auto):
     __doc__ = "The best of k-NN, Parzen, linear and kernel classifiers." + _DESCRIPTION
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -252,7 +253,7 @@ class AutoClassifier(ClassifierMixin, _Auto):
         return self.classes_[(answer * scale).argmax(axis=1)]
 
 
-class AutoRegressor(RegressorMixin, _Auto):
+class AutoRegressor(Regressor, _Auto):
     __doc__ = "The best of k-NN, Parzen, linear and kernel regressors." + _DESCRIPTION
 
     def predict(self, X: Any) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from onefit.algebra.tiles import has_narrow_product
 from onefit.runtime.checks import require_finite
 from onefit.runtime.chunks import is_dask
 from onefit.runtime.rows import BLOCK_VALUES, block_size, map_rows
@@ -19,23 +20,26 @@ def apply_linear(linear: Map, first: np.ndarray, outputs: int, finish: Map, X: A
     `linear` starts by multiplying with `first`. NaN or infinity in a column shows in that product,
     unless the column has only zero coefficients, which BLAS is free to skip.
     """
-    size = min(block_size(X), 1 + BLOCK_VALUES // outputs)
     if is_dask(X):
+        size = min(block_size(X), 1 + BLOCK_VALUES // outputs)
         return map_rows(lambda block: finish(linear(block)), X, block_rows=size)
-    sparse = hasattr(X, "nnz")
-    if sparse or X.size < 4 * first.size or not first.reshape(len(first), -1).any(axis=1).all():
-        _require_finite(X.data if sparse else X, X)
+    size, n_jobs, checked = 1 + BLOCK_VALUES // outputs, 1, partial(_checked, linear, finish, X)
+    if hasattr(X, "nnz"):
+        return map_rows(checked, X, block_rows=size)
+    if X.size < 4 * first.size or not first.reshape(len(first), -1).any(axis=1).all():
+        _require_finite(X, X)
+    size = min(size, block_size(X))
     # With nothing to convert and one output, BLAS's own threads start sooner than ours.
-    left_to_blas = not sparse and outputs == 1 and X.dtype == np.float64
-    if not sparse and not left_to_blas:
-        size = min(size, max(256, block_size(X) // 16))  # In cache from conversion to `finish`.
-    n_jobs = 1 if left_to_blas or X.shape[0] <= 4 * size else None
-    return map_rows(partial(_checked, linear, finish, X), X, block_rows=size, n_jobs=n_jobs)
+    if outputs > 1 or X.dtype != np.float64:
+        # A tile converts its own rows. Otherwise they should stay in cache until they are used.
+        size = min(size, max(256, block_size(X) // (4 if has_narrow_product(X, first) else 16)))
+        n_jobs = None if X.size > BLOCK_VALUES // 2 else 1
+    return map_rows(checked, X, block_rows=size, n_jobs=n_jobs)
 
 
+@np.errstate(invalid="ignore")
 def _checked(linear: Map, finish: Map, X: Any, block: Any) -> np.ndarray:
-    with np.errstate(invalid="ignore"):
-        result = linear(block)
+    result = linear(block)
     _require_finite(result, X)
     return finish(result)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from onefit.algebra.shifting import centred_product
 from onefit.linear.applying import apply_linear
 from onefit.linear.least_squares import Solution
 from onefit.runtime.checks import check_X, require_fitted
@@ -102,7 +103,7 @@ def require_stopping(tol: Any, max_iter: Any = None) -> None:
 
 
 def _affine(factors: list[np.ndarray], intercept: Any, X: Any) -> np.ndarray:
-    scores = reduce(matmul, factors, X if hasattr(X, "nnz") else X.astype(np.float64, copy=False))
+    scores = reduce(matmul, factors[1:], centred_product(X, None, factors[0]))
     scores += intercept
     return scores
 

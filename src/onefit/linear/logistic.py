@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 
 from onefit.algebra.centred import CentredRows
@@ -174,14 +173,21 @@ def _solve(solver: LogisticSolver, C: float) -> Solution:
 
 
 def _probabilities(scores: np.ndarray) -> np.ndarray:
-    scores = both_scores(scores / 2) if scores.shape[-1] == 1 else scores
-    # With classes as the first axis, the arithmetic runs in long loops.
-    powers = np.moveaxis(scores, -1, 0).copy()
-    powers -= powers.max(axis=0)
+    powers = _below_best(scores)
     np.exp(powers, out=powers)
     powers /= powers.sum(axis=0)
     return np.ascontiguousarray(np.moveaxis(powers, 0, -1))
 
 
 def _log_probabilities(scores: np.ndarray) -> np.ndarray:
-    return log_softmax(both_scores(scores / 2) if scores.shape[-1] == 1 else scores, axis=-1)
+    logs = _below_best(scores)
+    logs -= np.log(np.exp(logs).sum(axis=0))
+    return np.ascontiguousarray(logs.T)
+
+
+def _below_best(scores: np.ndarray) -> np.ndarray:
+    """Each score less its row's best, with classes first so that arithmetic runs in long loops."""
+    scores = both_scores(scores / 2) if scores.shape[-1] == 1 else scores
+    by_class = np.moveaxis(scores, -1, 0).copy()
+    by_class -= by_class.max(axis=0)
+    return by_class

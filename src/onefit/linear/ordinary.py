@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator
 
 from onefit.algebra.design import Design
 from onefit.algebra.factor import Factor
@@ -18,9 +18,10 @@ from onefit.linear.least_squares import (
     solve_nonnegative,
     solve_ridge,
 )
+from onefit.runtime.scores import Regressor
 
 
-class LinearRegression(LinearRegressor, RegressorMixin, BaseEstimator):
+class LinearRegression(LinearRegressor, Regressor, BaseEstimator):
     """Minimise the sum of weight * (y - X w - b)^2. Of several minimisers, take the least |w|.
 
     Parameters

@@ -12,14 +12,18 @@ from onefit.algebra.design import Design, dense
 from onefit.algebra.folds import summarise
 from onefit.algebra.moments import Moments
 from onefit.algebra.shifting import centred_product
+from onefit.algebra.tiles import has_narrow_product
 from onefit.linear.applying import apply_linear
 from onefit.linear.base import require_flags, require_one_of
 from onefit.linear.rank import evidence_rank, threshold_rank
 from onefit.runtime.checks import as_matrix, check_X, require_fitted
+from onefit.runtime.chunks import is_dask
 from onefit.runtime.errors import InputError
-from onefit.runtime.rows import map_rows, rows_of
+from onefit.runtime.rows import Rows, map_rows, rows_of
 
 _SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
+# Up to here, the moments of all pairs of columns are quick to decompose.
+_FEW_COLUMNS = 256
 
 
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -75,27 +79,29 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add rows. The result is that of `fit` on all rows so far, however they were cut."""
         first = not hasattr(self, "components_")
-        earlier = None if first else getattr(self, "_moments", None)
+        earlier = None if first else getattr(self, "_seen", None)
         if not first and earlier is None:
             raise InputError(
                 "This PCA was loaded from a file, or fitted on wide or sparse rows, and holds no "
                 "sums to add to. Call partial_fit from the first batch on."
             )
-        rows = rows_of(check_X(self, X, reset=first, sparse=True, dask=True))
-        moments = summarise(rows, Design(), Moments)
-        moments = moments if earlier is None else moments.absorb(earlier)
-        n_rows = round(moments.weight)
-        count = self._count(rows.n_columns)
+        X = check_X(self, X, reset=first, sparse=True, dask=True)
+        seen = _with_rows(earlier, X)
+        n_rows = round(seen.weight) if isinstance(seen, Moments) else len(seen)
+        count = self._count(X.shape[1])
         count = count if isinstance(self.n_components, Integral) else min(count, n_rows)
-        return self._adopt(components_of(moments, count, centred=self.center), n_rows)
+        if isinstance(seen, Moments):
+            self._adopt(components_of(seen, count, centred=self.center), n_rows)
+        else:
+            self._adopt(principal_components(Rows(seen), count, centred=self.center), n_rows)
+        self._seen = seen
+        return self
 
     def transform(self, X: Any) -> Any:
         """The rows' coordinates along the components, in float32 if X is. Lazy for a Dask array."""
         X = check_X(self, X, reset=False, sparse=True, dask=True, finite=False)
         axes = self.components_.T / self._spread() if self.whiten else self.components_.T
-        # A mean of the rows' own size can be taken off afterwards, at the cost of a digit at most.
-        near = self.mean_ @ self.mean_ <= 100 * self.reconstruction_error_[0] and self._even()
-        project = partial(_project_near if near else _project, self.mean_, axes)
+        project = partial(_project_near if self._is_near(X, axes) else _project, self.mean_, axes)
         return apply_linear(project, axes, max(1, axes.shape[1]), np.asarray, X)
 
     def inverse_transform(self, X: Any) -> Any:
@@ -105,7 +111,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if X.shape[1] != self.n_components_:
             raise InputError(f"X has {X.shape[1]} columns, not {self.n_components_} components.")
         axes = self.components_ * self._spread()[:, None] if self.whiten else self.components_
-        return map_rows(partial(_rebuild, self.mean_, axes), X, block_rows=2**21 // len(self.mean_))
+        rebuild = partial(_rebuild, self.mean_, axes)
+        return map_rows(rebuild, X) if is_dask(X) else rebuild(X)
 
     def get_covariance(self) -> np.ndarray:
         """The covariance of probabilistic PCA: the components' own, and equal noise elsewhere."""
@@ -161,7 +168,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         complete = len(found.values) >= min(n_rows, len(found.mean))
         unseen = 0.0 if complete else max(found.total - found.values.sum(), 0)
         left = np.append(found.values, unseen)[::-1].cumsum()[::-1]
-        self._moments = found.moments
+        self._seen: Moments | np.ndarray | None = found.moments
         self.n_components_, self.n_samples_ = count, n_rows
         self.mean_, self.components_ = found.mean.copy(), found.axes[:count].copy()
         self.singular_values_, self.explained_variance_ = np.sqrt(values), values / freedom
@@ -171,10 +178,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.noise_variance_ = float(left[count] / freedom / others) if others > 0 else 0.0
         return self
 
-    def _even(self) -> bool:
-        """Whether no component is so faint that the rounding of the others would show in it."""
+    def _is_near(self, X: Any, axes: np.ndarray) -> bool:
+        """Whether it pays, and costs a digit at most, to take off the mean after projecting."""
         variances = self.explained_variance_
-        return len(variances) > 0 and variances[-1] > 1e-3 * variances[0]
+        if has_narrow_product(X, axes) or not len(variances):
+            return False
+        # The rounding of the others would show in a faint component.
+        even = variances[-1] > 1e-3 * variances[0]
+        return even and self.mean_ @ self.mean_ <= 100 * self.reconstruction_error_[0]
 
     def _spread(self) -> np.ndarray:
         """Along an axis with no variance, whitening would only magnify rounding."""
@@ -202,6 +213,18 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
+def _with_rows(earlier: Moments | np.ndarray | None, X: Any) -> Moments | np.ndarray:
+    """The earlier rows and X: themselves while they are far smaller than their moments."""
+    if isinstance(X, np.ndarray) and not isinstance(earlier, Moments):
+        parts = [X] if earlier is None else [earlier, X]
+        if X.shape[1] > max(4 * sum(map(len, parts)), _FEW_COLUMNS):
+            return np.concatenate(parts, dtype=np.float64)
+    if isinstance(earlier, np.ndarray):
+        earlier = summarise(Rows(earlier), Design(), Moments)
+    moments = summarise(rows_of(X), Design(), Moments)
+    return moments if earlier is None else moments.absorb(earlier)
+
+
 def _project(mean: np.ndarray, axes: np.ndarray, X: Any) -> np.ndarray:
     coordinates = centred_product(X, mean, axes)
     return coordinates.astype(np.float32) if X.dtype == np.float32 else coordinates
@@ -215,8 +238,14 @@ def _project_near(mean: np.ndarray, axes: np.ndarray, X: Any) -> np.ndarray:
 
 
 def _rebuild(mean: np.ndarray, axes: np.ndarray, X: Any) -> np.ndarray:
-    points = X @ axes + mean
-    return points.astype(np.float32) if X.dtype == np.float32 else points
+    if X.dtype == np.float32:
+        mean, axes = mean.astype(np.float32), axes.astype(np.float32)
+    if X.shape[0] * len(mean) < 2**15 or not isinstance(X, np.ndarray):
+        points = X @ axes
+        points += mean
+        return points
+    # With the mean as one more axis, the result is written only once.
+    return np.hstack([X, np.ones((len(X), 1), axes.dtype)]) @ np.vstack([axes, mean])
 
 
 def _log_density(

@@ -5,7 +5,7 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
@@ -20,6 +20,7 @@ from onefit.linear.base import (
 from onefit.linear.descent import Descent, Spreads
 from onefit.runtime.errors import InputError
 from onefit.runtime.rows import Rows
+from onefit.runtime.scores import Regressor
 from onefit.runtime.threads import slices
 
 # An epoch's model is the mean of the iterates at about this many points.
@@ -28,7 +29,7 @@ _SNAPSHOTS = 32
 _SLOWING = 3
 
 
-class SGDRegressor(LinearRegressor, RegressorMixin, BaseEstimator):
+class SGDRegressor(LinearRegressor, Regressor, BaseEstimator):
     """Minimise the weighted mean of (y - X w - b)^2 / 2, plus alpha |w|^2 / 2, a row at a time.
 
     Columns are standardised inside, so their units do not matter. `fit` returns the best of its

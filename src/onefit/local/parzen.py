@@ -14,9 +14,10 @@ from onefit.local.windows import BOUNDED, WINDOWS, weigh
 from onefit.runtime.checks import refuse_dask
 from onefit.runtime.errors import InputError
 from onefit.runtime.rows import BLOCK_VALUES, block_size, sample_numbers
-from onefit.runtime.threads import parallel_map, slices
+from onefit.runtime.threads import parallel_map, slices, thread_count
 from onefit.search.index import Index
 from onefit.search.neighbourhoods import MOST_ENTRIES, TIE, Found
+from onefit.search.scan import THREADED_VALUES
 from onefit.selection import Problem, Setting, positive
 
 _PARAMETERS = """
@@ -39,6 +40,8 @@ _PARAMETERS = """
     curve_ : the held-out loss of each candidate, or None if there was nothing to choose.
     """
 
+# Among no more points than this, weighing them all is quicker than any search.
+_FEW_POINTS = 400
 # Results, with the positions of the queries that they are for.
 Pieces = Iterator[tuple[Any, np.ndarray]]
 
@@ -99,8 +102,10 @@ class _Parzen(LocalEstimator):
             distance = metric.block(queries[piece], points)[:, columns]
             return piece, smooth(distance, voters, self._window, [self.bandwidth_])[0]
 
-        pieces = slices(queries.shape[0], BLOCK_PAIRS // len(cells))
-        return parallel_map(vote, pieces, self.n_jobs if metric.threaded else 1)
+        n_queries, n_jobs = queries.shape[0], self.n_jobs if metric.threaded else 1
+        shares = thread_count(n_jobs) if n_queries * points.size > 4 * THREADED_VALUES else 1
+        pieces = slices(n_queries, min(BLOCK_PAIRS // len(cells), -(-n_queries // shares)))
+        return parallel_map(vote, pieces, n_jobs)
 
     def _vote_within(self, queries: Any) -> Pieces:
         electorate, bandwidth = self._electorate, self.bandwidth_
@@ -152,7 +157,7 @@ class ParzenRegressor(_Parzen, LocalRegressor):
 def _search_pays(index: Index, radius: float) -> bool:
     """Whether so few pairs lie within `radius` that finding them beats weighing every pair."""
     points = index.points
+    if points.shape[0] <= _FEW_POINTS:
+        return False
     some = sample_numbers(points.shape[0], 48)
-    distances = index.metric.block(points[some[::2]], points[some[1::2]]) if len(some) > 1 else 0
-    # A pair that is found costs about as much as 12 that are weighed, or 800 columns measured.
-    return bool(np.mean(distances <= radius) < 1 / 12 + points.size / points.shape[0] / 800)
+    return bool(np.mean(index.metric.block(points[some[::2]], points[some[1::2]]) <= radius) < 0.1)

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from onefit.runtime.chunks import is_dask
 from onefit.runtime.errors import InputError
-from onefit.runtime.rows import block_size, count_rows
+from onefit.runtime.rows import BLOCK_VALUES, block_size, count_rows
 from onefit.runtime.threads import parallel_map, slices
 
 
@@ -80,12 +80,15 @@ def as_matrix(X: Any, user: str, *, sparse: bool = False) -> Any:
 def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
     """Record the number and names of X's columns, or check them against the record."""
     check_label_order(estimator, X, reset=reset)
-    if type(X) is np.ndarray and X.ndim == 2 and not hasattr(estimator, "feature_names_in_"):
-        # scikit-learn's own check takes longer than predicting one row.
+    # scikit-learn's own check takes longer than predicting one row, so it is left the mistakes.
+    names = getattr(estimator, "feature_names_in_", None)
+    if names is None and (isinstance(X, np.ndarray) or sp.issparse(X)) and X.ndim == 2:
         if reset:
             estimator.n_features_in_ = X.shape[1]
         if X.shape[1] == getattr(estimator, "n_features_in_", None):
             return
+    elif names is not None and not reset and names.tolist() == _labels(X):
+        return
     if is_dask(X):
         X = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
     try:
@@ -95,6 +98,13 @@ def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
             raise
         expected = ", ".join(estimator.feature_names_in_[:20])
         raise InputError(f"{error}That order was: {expected}.") from None
+
+
+def _labels(X: Any) -> list[Any] | None:
+    """The column labels of a pandas or polars frame."""
+    columns = getattr(X, "columns", None)
+    labels = columns.tolist() if hasattr(columns, "inferred_type") else columns
+    return labels if isinstance(labels, list) and hasattr(type(X), "dtypes") else None
 
 
 def check_label_order(estimator: Any, X: Any, *, reset: bool) -> None:
@@ -126,6 +136,8 @@ def require_finite(values: Any, name: str = "X", *, first_row: int = 0) -> None:
     if values.dtype.kind != "f":
         return
     stored = values.data if sp.issparse(values) else values
+    if stored.size <= BLOCK_VALUES // 2 and _all_finite(stored):
+        return
     pieces = slices(count_rows(stored), block_size(stored))
     verdicts = parallel_map(lambda piece: _all_finite(stored[piece]), pieces)
     bad = [piece for piece, fine in zip(pieces, verdicts, strict=True) if not fine]
@@ -144,10 +156,12 @@ def require_finite(values: Any, name: str = "X", *, first_row: int = 0) -> None:
 
 
 def require_fitted(estimator: Any) -> None:
-    if not any(name.endswith("_") and not name.startswith("_") for name in vars(estimator)):
-        raise NotFittedError(
-            f"This {type(estimator).__name__} instance is not fitted yet. Call 'fit' first."
-        )
+    for name in reversed(vars(estimator)):
+        if name[-1] == "_" != name[0]:
+            return
+    raise NotFittedError(
+        f"This {type(estimator).__name__} instance is not fitted yet. Call 'fit' first."
+    )
 
 
 def refuse_dask(X: Any, user: str) -> None:
@@ -160,5 +174,5 @@ def refuse_dask(X: Any, user: str) -> None:
 
 def _all_finite(block: np.ndarray) -> bool:
     if block.dtype == np.float16:  # numpy's half-precision arithmetic is slow; read the exponent.
-        return bool((block.view(np.uint16) & 0x7FFF).max() < 0x7C00)
+        return bool((block.view(np.uint16) & 0x7FFF).max(initial=0) < 0x7C00)
     return bool(np.isfinite(block).all())

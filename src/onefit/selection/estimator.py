@@ -4,12 +4,13 @@ from abc import ABCMeta, abstractmethod
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from onefit.runtime.checks import check_X
 from onefit.runtime.chunks import map_chunks
 from onefit.runtime.errors import InputError
 from onefit.runtime.rows import Rows, rows_of
+from onefit.runtime.scores import Classifier, Regressor
 from onefit.runtime.targets import (
     check_labels,
     check_targets,
@@ -159,12 +160,12 @@ class SelfTuning(BaseEstimator, metaclass=ABCMeta):
         return tags
 
 
-class SelfTuningRegressor(RegressorMixin, SelfTuning):
+class SelfTuningRegressor(Regressor, SelfTuning):
     def _targets(self, rows: Rows, *, reset: bool) -> Rows:
         return rows
 
 
-class SelfTuningClassifier(ClassifierMixin, SelfTuning):
+class SelfTuningClassifier(Classifier, SelfTuning):
     """Paths see each class as its position in `classes_`. A `class_weight` is applied here."""
 
     classes_: Any
