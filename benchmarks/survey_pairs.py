@@ -80,6 +80,8 @@ def local() -> Iterator[Pair]:
     yield transformer._replace(
         name="KNeighborsTransformer of its own rows", usual_rows=3000, methods=TRANSFORMS[:2]
     )
+    odd = fixed("NearestNeighbors", homes=[neighbors], rows=800, without=NOT_HEAVY, p=2.5)
+    yield odd._replace(name="NearestNeighbors with p=2.5", methods=NEAREST)
     yield fixed("KNeighborsClassifier", without=())
     yield fixed("KNeighborsRegressor", without=NOT_CLASSES)
     grid = {"n_neighbors": [1, 3, 7, 15, 31]}

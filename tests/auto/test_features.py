@@ -142,3 +142,14 @@ def test_lazy_frames_arrow_tables_and_weights_that_sum_to_one(shop):
     weights = np.r_[0, np.full(119, 1 / 119)]
     for X in (pl.from_pandas(frame).lazy(), pl.from_pandas(frame).to_arrow()):
         assert AutoRegressor().fit(X, y, weights).score(frame, y) > 0.99
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "Float64", "int64"])
+def test_a_frame_of_plain_numbers_is_read_as_any_other(rng, dtype):
+    frame = pd.DataFrame(rng.integers(99, size=(80, 3)), columns=list("abc")).astype(dtype)
+    model = AutoRegressor(["ridge"]).fit(frame, frame.a + 2 * frame.b)
+    gappy = frame if dtype == "int64" else frame.mask(frame > 90)
+    for new in (frame, gappy, gappy[:1]):
+        expected = model.predict(new[["c", "a", "b"]])
+        np.testing.assert_allclose(model.predict(new), expected, rtol=1e-12)
+        np.testing.assert_allclose(model.predict(pl.from_pandas(new)), expected, rtol=1e-12)

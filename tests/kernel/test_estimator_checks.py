@@ -13,7 +13,7 @@ ESTIMATORS = [
 def expected_failures(estimator):
     if not isinstance(estimator, SVC):
         return {}
-    reason = "libsvm stops at a tolerance; scikit-learn's own SVC fails these too."
+    reason = "The solver stops at a tolerance; scikit-learn's own SVC fails these too."
     kinds = ("dense", "sparse")
     return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in kinds}
 

@@ -3,10 +3,14 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import svm
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 
 from onefit import SVC
+from onefit.algebra.design import dense
+from onefit.kernel import margins
 from onefit.kernel import svm as path
+from tests.guard_zones import assert_guards_hold
 
 
 def blobs(rng, n_classes, width=3):
@@ -14,6 +18,15 @@ def blobs(rng, n_classes, width=3):
     return rng.normal(size=(90, width)) + 1.5 * np.eye(width)[y % width], y
 
 
+@pytest.fixture(params=["whole matrix", "small classes", "working sets"])
+def route(request, monkeypatch):
+    if request.param != "whole matrix":
+        monkeypatch.setattr(path, "MATRIX_ROWS", 0)
+        monkeypatch.setattr(path, "FEW_ROWS", 0)
+        monkeypatch.setattr(margins, "WORKING_ROWS", 20 if request.param == "working sets" else 50)
+
+
+@pytest.mark.usefixtures("route")
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
 @pytest.mark.parametrize(
     ("n_classes", "width", "form"), [(2, 3, np.asarray), (4, 30, np.asarray), (3, 3, sp.csr_matrix)]
@@ -28,6 +41,45 @@ def test_fixed_settings_give_scikit_learns_model(rng, kernel, n_classes, width, 
     assert_array_equal(ours.predict(X), theirs.predict(X))
     assert_array_equal(np.sort(ours.support_), np.sort(theirs.support_))
     assert abs(ours.support_vectors_ - X[ours.support_]).max() == 0
+    assert_array_equal(ours.n_support_, theirs.n_support_)
+    expected = dense(theirs.dual_coef_)[:, np.argsort(theirs.support_)]
+    assert_allclose(ours.dual_coef_[:, np.argsort(ours.support_)], expected, atol=1e-3)
+
+
+@pytest.mark.usefixtures("route")
+@pytest.mark.parametrize("C", [1e-3, 1, 1e4])
+def test_the_answer_meets_the_conditions_for_an_optimum(rng, C):
+    X = rng.normal(size=(150, 2)).round(1).repeat(2, axis=0)
+    y = np.where(X[:, 0] + rng.normal(size=300) > 0, 1, -1)
+    model = SVC(C, gamma=1.0, tol=1e-6).fit(X, y)
+    alpha, margin = np.zeros(300), y * model.decision_function(X)
+    alpha[model.support_] = y[model.support_] * model.dual_coef_[0]
+    assert alpha.min() >= 0 and alpha.max() <= C and abs(alpha @ y) < 1e-9 * C
+    assert (margin[alpha < C] > 1 - 2e-6).all() and (margin[alpha > 0] < 1 + 2e-6).all()
+
+
+@pytest.mark.usefixtures("route")
+def test_a_kernel_that_is_not_definite_or_is_given(rng):
+    X, y = blobs(rng, 3)
+    assert SVC(1, kernel="sigmoid", gamma=0.5).fit(X, y).score(X, y) > 0.5
+    given = SVC(1, kernel="precomputed", tol=1e-8).fit(X @ X.T, y).decision_function(X @ X.T)
+    expected = SVC(1, kernel="linear", tol=1e-8).fit(X, y).decision_function(X)
+    assert_allclose(given, expected, atol=1e-6)
+
+
+@pytest.mark.usefixtures("route")
+@pytest.mark.parametrize("max_iter", [1, 7])
+def test_max_iter_stops_with_a_warning(rng, max_iter):
+    X, y = blobs(rng, 3)
+    with pytest.warns(ConvergenceWarning, match=f"max_iter={max_iter}"):
+        model = SVC(10, gamma=1.0, max_iter=max_iter).fit(X, y)
+    assert model.n_iter_.tolist() == [max_iter] * 3
+
+
+def test_a_kernel_that_overflows_is_refused(rng):
+    X, y = blobs(rng, 2)
+    with pytest.raises(ValueError, match="Rescale"):
+        SVC(1, kernel="linear").fit(X * 1e200, y)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -78,3 +130,13 @@ def test_validation_rows_and_a_sample_of_many_rows(rng, monkeypatch):
 def test_a_loss_on_probabilities_is_refused(rng):
     with pytest.raises(ValueError, match="KernelRidgeClassifier"):
         SVC(loss="brier").fit(*blobs(rng, 2))
+
+
+def test_the_solver_stays_in_its_buffers(monkeypatch, rng):
+    def work(_):
+        for counts in ([1, 1], [15, 1], [16, 17], [3, 40, 1, 9], [8, 8], [1, 32], [7, 2], [48, 16]):
+            y = np.repeat(np.arange(len(counts)), counts)
+            X = rng.normal(size=(len(y), 2))
+            assert SVC(1e6, gamma=50.0).fit(X, y).score(X, y) == 1
+
+    assert_guards_hold(monkeypatch, work, "onefit.kernel.smo")

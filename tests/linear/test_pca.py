@@ -69,3 +69,26 @@ def test_constant_rows(shape):
 def test_a_bad_count_is_refused(count, rng):
     with pytest.raises(ValueError, match="n_components"):
         PCA(count).fit(rng.normal(size=(9, 3)))
+
+
+@pytest.mark.parametrize("center", [True, False])
+def test_partial_fit_on_rows_that_start_wide(rng, center):
+    X = rng.normal(size=(120, 300)) * np.geomspace(9, 1, 300) + 50
+    model = PCA(4, center=center)
+    for start, stop in ((0, 2), (2, 30), (30, 70), (70, 100), (100, 120)):
+        batch = X[start:stop].copy()
+        model.partial_fit(batch)
+        batch[:] = 0
+        if start:
+            whole = PCA(4, center=center).fit(X[:stop])
+            assert_allclose(model.components_, whole.components_, atol=1e-8)
+            assert_allclose(model.reconstruction_error_, whole.reconstruction_error_)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int32])
+def test_many_rows_are_rebuilt_as_few_are(rng, dtype):
+    model = PCA(3, whiten=True).fit(rng.normal(size=(50, 40)) + 9)
+    coordinates = rng.normal(0, 3, (2000, 3)).astype(dtype)
+    many, few = model.inverse_transform(coordinates), model.inverse_transform(coordinates[:5])
+    assert many.dtype == few.dtype == (np.float32 if dtype == np.float32 else np.float64)
+    assert_allclose(many[:5], few, rtol=1e-6)

@@ -1,9 +1,13 @@
+from collections import Counter
+from itertools import permutations
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
 from onefit.linear import Ridge, SGDRegressor
+from onefit.linear.descent import shuffled
 from tests.linear.reference import regression
 
 
@@ -46,3 +50,16 @@ def test_partial_fit_converges(batch, rng):
 def test_is_never_worse_than_a_constant(rng):
     X, y = rng.standard_cauchy((200, 5)), rng.standard_cauchy(200)
     assert SGDRegressor(eta0=1e9, learning_rate="constant").fit(X, y).score(X, y) >= -1e-12
+
+
+def test_a_step_that_was_cut_too_soon_grows_again(rng):
+    factors = rng.normal(size=(200, 6))
+    X = factors @ rng.normal(size=(6, 1500)) / 3 + 0.4 * rng.normal(size=(200, 1500))
+    y = factors[:, 0] + rng.normal(size=200)
+    model = SGDRegressor().fit(X, y)
+    assert model.score(X, y) > 0.9999 and model.n_iter_ < 80
+
+
+def test_every_order_of_rows_is_as_likely(rng):
+    counts = Counter(tuple(shuffled(draws)) for draws in rng.random((6000, 3)))
+    assert set(counts) == set(permutations(range(3))) and min(counts.values()) > 900

@@ -103,8 +103,9 @@ def test_bounded_windows_give_the_same_in_blocks(rng, monkeypatch, either_way):
 
 
 def test_only_a_window_that_holds_few_rows_is_searched(rng):
-    X, y = rng.normal(size=(200, 2)), rng.normal(size=200)
+    X, y = rng.normal(size=(600, 2)), rng.normal(size=600)
     assert [ParzenRegressor(h, window="hat").fit(X, y)._searches for h in (0.1, 2)] == [True, False]
+    assert not ParzenRegressor(0.1, window="hat").fit(X[:200], y[:200])._searches
 
 
 def test_an_unknown_window_is_refused():

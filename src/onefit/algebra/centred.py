@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from onefit.algebra.shifting import shifted, sparse_shifted
+from onefit.algebra.tiles import shifted_sums
 from onefit.runtime.compile import compiled
 from onefit.runtime.rows import Block
 from onefit.runtime.threads import parallel_map, slices, thread_count
@@ -16,29 +17,48 @@ _WORTH_A_THREAD = 2**17
 
 
 class CentredRows:
-    """`shift` is the part of the mean that is still in `X`."""
+    """The matrix `X` is formed when first read. `shift` is the part of the mean left in it."""
 
     def __init__(self, block: Block, *, centred: bool) -> None:
         self.weight = np.ones(len(block)) if block.weight is None else block.weight
         self.total_weight = float(self.weight.sum())
         self.centred, self.sparse = centred, sp.issparse(block.X)
         if self.sparse:
-            self.X = sp.csr_array(block.X, dtype=np.float64)
-            self.mean = self.shift = self.average(self.X)
+            self._given = sp.csr_array(block.X, dtype=np.float64)
+            self.mean = self.average(self._given)
             self.column_squares, self.stored_weight = self._sparse_squares()
-            taken = filled_means(self.mean, self.column_squares, self.total_weight)
-            if taken.any():
-                self.X = sparse_shifted(self.X, taken)
-                self.shift = self.average(self.X)
+            self._origin = filled_means(self.mean, self.column_squares, self.total_weight)
         else:
-            first = block.X[0].astype(np.float64) * centred
-            self.X = shifted(block.X, first)
-            offset = np.einsum("i,ij->j", self.weight, self.X) * (centred / self.total_weight)
-            self.X -= offset
-            self.mean, self.shift = first + offset, np.zeros_like(first)
-            weighted = self.X if block.weight is None else self.X * self.weight[:, None]
-            self.column_squares = np.einsum("ij,ij->j", weighted, self.X)
-            self.stored_weight = np.full(len(first), self.total_weight)
+            # Measured from the first row, a constant column is exactly zero.
+            self._given, self._origin = block.X, block.X[0].astype(np.float64) * centred
+            shares = self.weight * (centred / self.total_weight)
+            self._offset = shifted_sums(block.X, self._origin, shares)
+            self.mean = self._origin + self._offset
+            self.column_squares = shifted_sums(block.X, self.mean, self.weight, squared=True)
+            self.stored_weight = np.full(len(self.mean), self.total_weight)
+
+    @cached_property
+    def X(self) -> Any:
+        return sparse_shifted(self._given, self._origin) if self.sparse else self.columns()
+
+    @cached_property
+    def shift(self) -> np.ndarray:
+        if not self.sparse:
+            return np.zeros_like(self.mean)
+        return self.average(self.X) if self._origin.any() else self.mean
+
+    def columns(self, which: np.ndarray | slice = slice(None)) -> Any:
+        """These columns of `X`."""
+        if self.sparse:
+            return self.by_column[:, which]
+        Z = shifted(self._given[:, which], self._origin[which])
+        Z -= self._offset[which]
+        return Z
+
+    @cached_property
+    def by_column(self) -> Any:
+        """A sparse `X`, compressed by column."""
+        return self.X.tocsc()
 
     def average(self, values: Any) -> np.ndarray:
         """What centring takes from each column of `values`."""
@@ -47,12 +67,13 @@ class CentredRows:
     def transposed_times(self, values: np.ndarray) -> np.ndarray:
         """X' W values, for a vector or matrix with one entry or row for each row."""
         weighted = (values.T * self.weight).T
+        if not self.sparse and weighted[0].size == 1:
+            sums = shifted_sums(self._given, self.mean, weighted.ravel())
+            return sums.reshape(-1, *values.shape[1:])
         return self._transposed @ weighted - np.multiply.outer(self.shift, weighted.sum(axis=0))
 
     def gram_times(self, right: np.ndarray) -> np.ndarray:
-        """X' W X right, for a vector."""
-        if not self.sparse:
-            return self.transposed_times(self.X @ right)
+        """X' W X right, for a sparse X and a vector."""
         right, (values, columns, starts) = np.ascontiguousarray(right, np.float64), self._entries
         level = float(np.einsum("i,i->", self.shift, right))
 
@@ -79,7 +100,7 @@ class CentredRows:
 
     def _sparse_squares(self) -> tuple[np.ndarray, np.ndarray]:
         squares, stored = np.zeros((2, len(self.mean)))
-        _add_squares(*entries_of(self.X), self.weight, self.mean, squares, stored)
+        _add_squares(*entries_of(self._given), self.weight, self.mean, squares, stored)
         absent = self.total_weight - stored
         squares += absent * (absent > 1e-12 * self.total_weight) * self.mean**2
         # A constant column differs from its computed mean by rounding alone.

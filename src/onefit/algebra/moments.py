@@ -46,7 +46,7 @@ class Moments(Summary):
         width = design.n_features or block.X.shape[1]
         if design.one_hot:
             origin[width:] = -1  # What remains of a row's targets is a single 2.
-        narrow = design.features is None and has_narrow_gram(block.X, len(origin))
+        narrow = design.features is None and has_narrow_gram(block.X, len(origin) - width)
         add_up = _sums_by_tiles if narrow else _sums_by_blas
         with np.errstate(over="ignore", invalid="ignore"):
             xx, xy, yy, sums, weight = add_up(block, which, design, origin, width)

@@ -8,7 +8,7 @@ from scipy.linalg import blas
 
 from onefit.runtime.compile import compiled
 from onefit.runtime.errors import InputError
-from onefit.runtime.threads import slices
+from onefit.runtime.threads import parallel_for, slices
 
 # float32 holds every whole number below this.
 _EXACT_BELOW = 2.0**24
@@ -18,6 +18,7 @@ _FLOAT32_SIDE, _FLOAT32_WORK = 192, 2**27
 _ROUNDING = 256 * np.finfo(np.float64).eps
 # Past this many columns, a temporary square matrix is a burden on memory.
 _IN_PLACE_WIDTH = 2048
+_ABOVE = ~np.tri(128, dtype=bool)
 
 
 def add_gram(total: np.ndarray, Z: Any) -> None:
@@ -44,16 +45,20 @@ def require_squares(gram: np.ndarray) -> None:
 
 def add_outer(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     """Add the outer product of two vectors to `total`, a few rows at a time."""
-    for piece in slices(len(left), 2**16 // max(len(right), 1)):
-        total[piece] += left[piece, None] * right
+    step = 1 + 2**16 // (len(right) + 1)
+    for start in range(0, len(left), step):
+        total[start : start + step] += left[start : start + step, None] * right
 
 
 def mirror_lower(square: np.ndarray) -> None:
     """Make `square` symmetric, from its lower triangle."""
-    for piece in slices(len(square), 128):
+
+    def mirror(piece: slice) -> None:
         corner = square[piece, piece]
-        np.copyto(corner, corner.T, where=~np.tri(len(corner), dtype=bool))
+        np.copyto(corner, corner.T, where=_ABOVE[: len(corner), : len(corner)])
         square[piece, piece.stop :] = square[piece.stop :, piece].T
+
+    parallel_for(mirror, slices(len(square), len(_ABOVE)), None if len(square) > 1000 else 1)
 
 
 @compiled

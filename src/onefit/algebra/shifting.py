@@ -31,7 +31,14 @@ def sparse_shifted(X: Any, origin: np.ndarray) -> Any:
     X = sp.csr_array(X, dtype=np.float64)
     if not origin.any():
         return X
-    return X - sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(origin[None])
+    filled, size = np.flatnonzero(origin), X.nnz + X.shape[0] * np.count_nonzero(origin)
+    X, kind = X if X.has_sorted_indices else X.sorted_indices(), np.intp if size >> 31 else np.int32
+    values, columns = np.empty(size), np.empty(size, np.result_type(kind, X.indices))
+    starts = np.zeros(X.shape[0] + 1, columns.dtype)
+    _subtract_sparse(
+        (X.data, X.indices, X.indptr), filled, origin[filled], (values, columns, starts)
+    )
+    return sp.csr_array((values[: starts[-1]], columns[: starts[-1]], starts), X.shape)
 
 
 def centred_product(X: Any, mean: np.ndarray | None, right: np.ndarray) -> np.ndarray:
@@ -59,3 +66,24 @@ def read_shifted(X: np.ndarray, rows: np.ndarray, origin: np.ndarray, Z: np.ndar
         x, z = X[rows[place]], Z[place]
         for column in range(len(origin)):
             z[column] = x[column] - origin[column]
+
+
+@compiled
+def _subtract_sparse(X: tuple, filled: np.ndarray, origin: np.ndarray, out: tuple) -> None:
+    """Subtract `origin` from the columns `filled`. Both matrices are the arrays of a CSR matrix."""
+    values, columns, starts = X
+    new_values, new_columns, new_starts = out
+    size = 0
+    for row in range(len(starts) - 1):
+        entry, stop = starts[row], starts[row + 1]
+        for place in range(len(filled) + 1):
+            while entry < stop and (place == len(filled) or columns[entry] < filled[place]):
+                new_values[size], new_columns[size] = values[entry], columns[entry]
+                size, entry = size + 1, entry + 1
+            if place < len(filled):
+                value = -origin[place]
+                while entry < stop and columns[entry] == filled[place]:
+                    value, entry = value + values[entry], entry + 1
+                new_values[size], new_columns[size] = value, filled[place]
+                size += value != 0
+        new_starts[row + 1] = size

@@ -13,6 +13,7 @@ from onefit.algebra.factor import graded_qr
 from onefit.algebra.lapack import pstrf, solve_triangular
 from onefit.algebra.products import add_gram, mirror_lower, require_squares
 from onefit.algebra.shifting import shifted
+from onefit.algebra.tiles import shifted_sums
 from onefit.runtime.rows import Block, Rows
 from onefit.runtime.threads import parallel_map, slices, thread_count
 
@@ -38,7 +39,8 @@ class WideRows:
         if centred:
             rows = Block(block.numbers, block.X, weight=block.weight)
             self.origin = typical_row(rows, np.arange(len(block)), Design())
-        self._pieces = slices(width, width if sp.issparse(self.X) else 1024)
+        count = 1 if sp.issparse(self.X) or width <= 1024 else 2 * -(-width // 2048)
+        self._pieces = slices(width, -(-width // count))
         self.column_squares = np.zeros(width)
 
     def gram(self) -> np.ndarray:
@@ -62,6 +64,8 @@ class WideRows:
 
     def combine(self, dual: np.ndarray) -> np.ndarray:
         """Z' dual, of shape (columns, outputs) and in Fortran order."""
+        if dual.shape[1] == 1 and not sp.issparse(self.X):
+            return shifted_sums(self.X, self.origin, dual[:, 0])[:, None]
         result = np.empty((dual.shape[1], len(self.origin)))
 
         def fill(piece: slice) -> None:

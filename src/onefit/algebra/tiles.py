@@ -3,6 +3,7 @@
 BLAS would need the rows converted to float64 first, and is far below its speed on so few columns.
 """
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,23 +15,27 @@ from onefit.runtime.simd import (
     Value,
     Variable,
     aligned_rows,
+    copy_values,
     emitted,
     kernel,
     processor_features,
 )
+from onefit.runtime.threads import parallel_map, slices
 
 # Fewer values than this should not wait for a loop to compile.
 WORTH_COMPILING = 2**16
 
 
-def has_narrow_gram(X: Any, columns: int) -> bool:
-    """Whether `shifted_gram` beats BLAS, on this many columns of X and Y."""
-    return _is_large(X) and columns <= 600
+def has_narrow_gram(X: Any, outputs: int) -> bool:
+    """Whether `shifted_gram` beats BLAS, with this many columns in Y."""
+    return _is_large(X) and X.shape[1] <= 600 and outputs <= 16
 
 
 def has_narrow_product(X: Any, right: np.ndarray) -> bool:
     """Whether `shifted_product` beats BLAS."""
-    return _is_large(X) and right.ndim == 2 and len(right) >= 16 and 0 < right.shape[1] <= 32
+    if not _is_large(X) or (X.dtype == np.float64 and X.flags.f_contiguous):
+        return False
+    return right.ndim == 2 and len(right) >= 16 and 0 < right.shape[1] <= 32
 
 
 def _is_large(X: Any) -> bool:
@@ -64,6 +69,25 @@ def shifted_product(X: np.ndarray, origin: np.ndarray | None, right: np.ndarray)
     return out
 
 
+def shifted_sums(
+    X: np.ndarray, origin: np.ndarray, factors: np.ndarray, *, squared: bool = False
+) -> np.ndarray:
+    """factors @ (X - origin), or with `squared`, factors @ (X - origin)**2."""
+    if not _is_large(X):
+        Z = np.subtract(X, origin, dtype=np.float64)
+        return np.einsum("i,ij->j", factors, Z * Z if squared else Z)
+    X, layout = layout_of(X)
+    origin, factors = np.array(origin, np.float64), np.array(factors, np.float64)
+
+    def of_piece(piece: slice) -> np.ndarray:
+        row, total = aligned_rows(2, len(origin))
+        _add_rows(layout, piece.start, origin, factors[piece], squared, row, total)
+        return total[: len(origin)]
+
+    pieces = 2 * -(-X.size // 2**23) if X.size > 2**20 else 1
+    return reduce(np.add, parallel_map(of_piece, slices(len(X), -(-len(X) // pieces))))
+
+
 @emitted()
 def _add_tile(
     code: Code, left: Pointer, down: Value, along: Value, right: Pointer, stride: Value,
@@ -89,6 +113,31 @@ def _add_tile(
 def _shift_row(code: Code, row: Pointer, shift: Pointer, width: Value, factor: Value) -> None:
     for j, lanes in code.strides(width, LANES):
         row.store(j, (row.load(j, lanes) - shift.load(j, lanes)) * factor)
+
+
+@emitted()
+def _add_row(
+    code: Code, row: Pointer, shift: Pointer, width: Value, factor: Value, squared: Value,
+    total: Pointer,
+) -> None:  # fmt: skip
+    for j, lanes in code.strides(width, LANES):
+        gap = row.load(j, lanes) - shift.load(j, lanes)
+        total.store(j, gap.apply("fmuladd", squared.where(gap, 1) * factor, total.load(j, lanes)))
+
+
+@kernel
+def _add_rows(
+    layout: np.ndarray,
+    first: int,
+    shift: np.ndarray,
+    factors: np.ndarray,
+    squared: bool,
+    row: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    for i in range(len(factors)):
+        convert_row(layout, first + i, row)
+        _add_row(row, shift, len(shift), factors[i], squared, total)
 
 
 @kernel
@@ -136,16 +185,10 @@ def _multiply(
         for left in range(0, stride, LANES):
             _add_tile(Z, Z.shape[1], 1, right[0, left:], stride, width, sums[0, left:])
         for i in range(count):
-            _copy(sums[i], out.shape[1], out[first + i])
+            copy_values(sums[i], out.shape[1], out[first + i])
 
 
 @emitted()
 def _clear(code: Code, values: Pointer, count: Value) -> None:
     with code.loop(0, count, LANES) as j:
         values.store(j, code.constant(values.element, 0, LANES))
-
-
-@emitted()
-def _copy(code: Code, source: Pointer, count: Value, target: Pointer) -> None:
-    for j, lanes in code.strides(count, LANES):
-        target.store(j, source.load(j, lanes))

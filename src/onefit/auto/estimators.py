@@ -184,7 +184,8 @@ class _Auto(BaseEstimator):
         table = as_table(X, type(self).__name__)
         if self.columns_ is not None:
             check_label_order(self, table, reset=False)
-            return self._features.apply(self.columns_.apply(table))
+            numbers = self.columns_.plain_numbers(table)
+            return self._features.apply(self.columns_.apply(table) if numbers is None else numbers)
         if not is_numeric(table):
             table = table.to_numpy(na_value=np.nan) if hasattr(table, "iloc") else table
             table = as_table(np.asarray(table, np.float64), "X")

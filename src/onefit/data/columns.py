@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from onefit.data.findings import spike_notes
@@ -14,6 +16,7 @@ from onefit.data.kinds import KINDS, Category, Column, Date, Letters, Number, Te
 from onefit.data.names import match_names
 from onefit.data.table import Table
 from onefit.data.wording import counted, listed, suggestion
+from onefit.runtime.checks import column_labels
 from onefit.runtime.errors import InputError
 from onefit.runtime.threads import parallel_map
 
@@ -90,6 +93,21 @@ class Columns:
             for column, at in zip(self.used, positions, strict=True)
         ]
         return _frame(typed, len(table))
+
+    def plain_numbers(self, X: Any) -> np.ndarray | None:
+        """The typed frame's values, if X is a frame of just those, with nothing in it to read."""
+        if not self._all_numbers or column_labels(X) != self.names:
+            return None
+        kinds = {str(kind).lower() for kind in set(X.dtypes)}
+        if not len(X) or kinds not in ({"float32"}, {"float64"}):
+            return None
+        values = X.to_numpy()
+        return values if values.dtype.kind == "f" and not np.isinf(values).any() else None
+
+    @cached_property
+    def _all_numbers(self) -> bool:
+        numbers = [column.name for column in self.used if isinstance(column, Number)]
+        return self.has_header and numbers == self.names and not self.missing
 
     @property
     def kinds(self) -> dict[str, str]:

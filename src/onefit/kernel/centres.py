@@ -2,7 +2,7 @@
 
 import operator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,10 @@ from scipy.linalg import lapack, solve_triangular
 
 from onefit.algebra.products import mirror_lower
 from onefit.kernel.expansion import Expansion
-from onefit.kernel.kernels import Kernel
+from onefit.kernel.kernels import STRIP, Kernel
 from onefit.kernel.measures import Against
 from onefit.kernel.path import not_positive_definite, targets_of
-from onefit.runtime.rows import Block, Rows, pick, sample_numbers
+from onefit.runtime.rows import Block, Rows, map_rows, pick, sample_numbers
 
 # Rows that compete for each place as a centre.
 POOL = 6
@@ -49,7 +49,9 @@ class Features:
     factor: np.ndarray | None
 
     def __call__(self, X: Any) -> np.ndarray:
-        values = self.kernel.between(X, self._against, self.gamma)
+        between = partial(self.kernel.between, against=self._against, gamma=self.gamma)
+        n_jobs = None if self.kernel.measure.threaded else 1
+        values = map_rows(between, X, block_rows=STRIP, n_jobs=n_jobs)
         if self.factor is None:
             return values
         return solve_triangular(self.factor, values.T, lower=True, check_finite=False).T

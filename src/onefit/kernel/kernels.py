@@ -53,30 +53,26 @@ class Kernel:
         polynomial = self.name == "polynomial" and self.coef0 >= 0 and self.degree % 1 == 0
         return polynomial or self.name in ("linear", "cosine")
 
-    def between(self, X: Any, against: Against, gamma: Any = None, *, upper: bool = False) -> Any:
-        """The kernel of rows X against some points or, with no gamma, their measure.
-
-        If X are those same points, `upper` spares the work below the diagonal.
-        """
-        A = self.measure.prepare(X)
-        pieces = slices(count_rows(A), STRIP)
-        first = self.apply(against(pick(A, pieces[0]), 0), gamma)
-        if len(pieces) == 1:
-            return first
-        matrix = np.zeros((count_rows(A), first.shape[1]))
-        matrix[pieces[0]] = first
-
-        def fill(piece: slice) -> None:
-            start = piece.start if upper else 0
-            matrix[piece, start:] = self.apply(against(pick(A, piece), start), gamma)
-
-        threaded = self.measure.threaded and matrix.size > _THREADED_PAIRS
-        parallel_for(fill, pieces[1:], None if threaded else 1)
-        return matrix
+    def between(self, X: Any, against: Against, gamma: Any = None) -> np.ndarray:
+        """The kernel of rows X against some points or, with no gamma, their measure."""
+        return self.apply(against(self.measure.prepare(X), 0), gamma)
 
     def square(self, X: Any, points: Any, gamma: Any = None) -> np.ndarray:
         """The upper triangle of `between`, for training rows against their own points."""
-        return self.between(X, self.measure.against(points), gamma, upper=True)
+        A, against = self.measure.prepare(X), self.measure.against(points)
+        n_rows = count_rows(A)
+        matrix = np.zeros((n_rows, n_rows))
+
+        def fill(piece: slice) -> None:
+            matrix[piece, piece.start :] = self.apply(against(pick(A, piece), piece.start), gamma)
+
+        # A pair costs as much as 100 columns before any is read.
+        pairs = matrix.size * (1 + getattr(A, "size", 0) / n_rows / 100)
+        if self.measure.threaded and pairs > _THREADED_PAIRS:
+            parallel_for(fill, slices(n_rows, min(STRIP, -(-n_rows // 4))))
+        else:
+            parallel_for(fill, slices(n_rows, STRIP), 1)
+        return matrix
 
     def apply(self, measures: np.ndarray, gamma: float | None) -> np.ndarray:
         """Overwrite a contiguous array of measures with the kernel, and return it."""

@@ -11,14 +11,15 @@ from onefit.selection import Path, Problem, SelfTuningClassifier, Setting, posit
 
 
 class SVC(SelfTuningClassifier, KernelEstimator):
-    """scikit-learn's libsvm, choosing `C` and `gamma` by 5-fold cross-validation.
+    """The support vector classifier, choosing `C` and `gamma` by 5-fold cross-validation.
 
     Parameters
     ----------
     C, gamma : a number, a list to choose from, or "auto". `gamma` may also be "scale".
     kernel, degree, coef0, metric, metric_params : as for `KernelRidge`, except that a function
         takes two matrices, as in scikit-learn's SVC.
-    class_weight, tol, max_iter, cache_size : as in scikit-learn.
+    class_weight, tol, max_iter : as in scikit-learn.
+    cache_size : accepted for scikit-learn's sake. It changes nothing here.
     cv, loss, rule : how to choose.
 
     Attributes
@@ -69,7 +70,7 @@ class SVC(SelfTuningClassifier, KernelEstimator):
         whole(self.max_iter, "max_iter", least=-1)
         kernel = self._make_kernel()
         kernel.measure.learn(problem.rows)
-        options = {"tol": self.tol, "max_iter": self.max_iter, "cache_size": self.cache_size}
+        options = {"tol": self.tol, "max_iter": self.max_iter}
         return SupportVectorPath(problem, kernel, options)
 
     def _adopt(self, model: Any) -> None:

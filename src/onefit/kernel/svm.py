@@ -1,20 +1,18 @@
-"""The path for support vector classification: libsvm solves, on one shared matrix of distances."""
+"""The path for support vector classification: all folds share one matrix of distances."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
 
-from onefit.algebra.design import dense
 from onefit.algebra.products import mirror_lower, submatrix
 from onefit.kernel.calibration import class_scores
 from onefit.kernel.expansion import Expansion
 from onefit.kernel.kernels import Kernel
-from onefit.kernel.measures import typical_point
+from onefit.kernel.margins import Source, find_margins
 from onefit.kernel.path import by_gamma
 from onefit.kernel.sampling import canonical_order, pairs_within, require_memory
 from onefit.runtime.errors import InputError
@@ -25,18 +23,15 @@ from onefit.selection import Candidate, HeldOut, Path, Problem
 
 # Past the first number of rows, tuning uses a sample of the second.
 MATRIX_ROWS, SAMPLE_ROWS = 10_000, 5000
-# On fewer columns and more rows, libsvm's own few kernel rows cost less than the whole matrix.
-_WIDE, _FEW_ROWS = 24, 2000
+# On fewer columns and more rows, working sets' few kernel values cost less than the whole matrix.
+WIDE, FEW_ROWS = 24, 3000
 # Each job holds a kernel matrix of its own, and together they stay within this.
 _JOB_BYTES = 2**31
-# libsvm draws only to calibrate, and seeding a new generator for each small fit would show.
-_UNUSED_SEED = np.random.RandomState(0)
-_LIBSVM_NAMES = {"rbf": "rbf", "linear": "linear", "polynomial": "poly", "sigmoid": "sigmoid"}
 
 
 @dataclass
 class Machine(Expansion):
-    """libsvm's one-against-one model. `coef` is (points, classes - 1), with `counts` a class."""
+    """A margin for each pair of classes. `coef` is (points, classes - 1), with `counts` a class."""
 
     counts: np.ndarray
 
@@ -73,7 +68,7 @@ class Machine(Expansion):
 
 
 class SupportVectorPath(Path):
-    """Rows are held by class, as libsvm reads them, and within a class in an order of their own."""
+    """Rows are held by class, and within a class in an order of their own."""
 
     def __init__(self, problem: Problem, kernel: Kernel, options: dict[str, Any]) -> None:
         super().__init__(problem)
@@ -99,7 +94,7 @@ class SupportVectorPath(Path):
         return self._matrix(self.block, self.points, None)
 
     def _matrix(self, block: Block, points: Any, gamma: Any) -> np.ndarray:
-        require_memory(len(block), 1, "Use the rbf kernel, or KernelRidgeClassifier.")
+        require_memory(len(block), 1, "Give fewer rows, or use KernelRidgeClassifier.")
         matrix = self.kernel.square(block.X, points, gamma)
         mirror_lower(matrix.T)
         return matrix
@@ -120,7 +115,7 @@ class SupportVectorPath(Path):
 
     def extend(self, name: str, values: list[Any], upward: bool) -> list[Any]:
         more = super().extend(name, values, upward)[: 2 if name == "gamma" and upward else 1]
-        # On classes that overlap, libsvm's time grows with C while its answer hardly changes.
+        # On classes that overlap, the time grows with C while the answer hardly changes.
         return [value for value in more if name == "gamma" or value < 1e4 * self._unit]
 
     def held_out(self, candidates: list[Candidate]) -> Iterator[HeldOut]:
@@ -165,54 +160,53 @@ class SupportVectorPath(Path):
             if not bounded:  # No coefficient has reached its bound, so a larger C changes nothing.
                 scores[rank] = scores[max(rank - 1, 0)]
                 continue
-            C = candidates[place]["C"]
-            svc = self._libsvm(matrix, y, weight, C=C, kernel="precomputed")
-            margins = self._machine(svc, None, gamma).combine(values.take(svc.support_, axis=1))
-            scores[rank][:, present] = class_scores(margins)
-            bounds = C if weight is None else C * weight[svc.support_]
-            bounded = (abs(svc.dual_coef_) > 0.999 * bounds).any()
+            bounds = _bounds(candidates[place]["C"], weight, len(y))
+            machine, support, _ = self._fit(matrix, y, bounds, None, gamma)
+            scores[rank][:, present] = class_scores(machine.combine(values.take(support, axis=1)))
+            bounded = (abs(machine.coef.T) > 0.999 * bounds[support]).any()
         return HeldOut(block, scores, places, split)
 
-    def _libsvm(self, X: Any, y: np.ndarray, weight: Any, **settings: Any) -> Any:
-        from sklearn.svm import SVC
-
-        svc = SVC(**{"gamma": 1.0, "random_state": _UNUSED_SEED, **settings}, **self.options)
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            return svc.fit(X, y, weight)
-
-    def _machine(self, svc: Any, points: Any, gamma: Any) -> Machine:
-        coef = np.ascontiguousarray(dense(svc.dual_coef_).T)
-        return Machine(
-            self.kernel, pick(points, svc.support_), gamma, coef, svc.intercept_, svc.n_support_
+    def _fit(
+        self, kernel: np.ndarray | Source, y: np.ndarray, bounds: Any, points: Any, gamma: Any
+    ) -> tuple[Machine, np.ndarray, np.ndarray]:
+        """The model, the positions of its support vectors, and the steps for each pair."""
+        _, own, counts = np.unique(y, return_inverse=True, return_counts=True)
+        n_jobs = None if self.kernel.measure.threaded else 1
+        found = find_margins(kernel, counts, bounds, n_jobs=n_jobs, **self.options)
+        if not np.isfinite(found.intercept).all():
+            raise InputError("The kernel's values overflow on this X. Rescale it.")
+        support = np.flatnonzero(found.coef.any(axis=0))
+        sign = -1 if len(counts) == 2 else 1  # As in scikit-learn, the second class is positive.
+        coef, intercept = (
+            np.ascontiguousarray(sign * found.coef[:, support].T),
+            sign * found.intercept,
         )
+        counts = np.bincount(own[support], minlength=len(counts)).astype(np.int32)
+        machine = Machine(self.kernel, pick(points, support), gamma, coef, intercept, counts)
+        return machine, support, found.steps
 
-    def finish(self, candidate: Candidate) -> tuple[Machine, np.ndarray, Any]:
-        """The model, its support vectors' numbers in the user's X, and libsvm's iterations."""
+    def finish(self, candidate: Candidate) -> tuple[Machine, np.ndarray, np.ndarray]:
+        """The model, its support vectors' numbers in the user's X, and the steps for each pair."""
         rows, kernel, gamma = self.problem.rows, self.kernel, candidate.get("gamma")
         whole = len(self.block) == rows.n_rows
         block = self.block if whole else self._ordered(rows.numbers())
         points = kernel.measure.points(rows, block)
-        native = kernel.name in _LIBSVM_NAMES and kernel.degree % 1 == 0
-        narrow = rows.n_columns < _WIDE and rows.n_rows > _FEW_ROWS
-        settings: dict[str, Any] = {"kernel": "precomputed"}
+
+        def source(columns: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+            against = kernel.measure.against(pick(points, columns))
+            return lambda some: kernel.between(pick(block.X, some), against, gamma)
+
+        values: np.ndarray | Source = source
         if whole and "measures" in vars(self):
-            X = kernel.apply(vars(self).pop("measures"), gamma)
-        elif native and (rows.n_rows > MATRIX_ROWS or narrow):
-            X = block.X
-            # libsvm expands the square, which loses digits far from the origin.
-            if not rows.sparse:
-                X = X - (typical_point(X) if kernel.name == "rbf" else kernel.measure.offset)
-            name, degree = _LIBSVM_NAMES[kernel.name], int(kernel.degree)
-            settings = {
-                "kernel": name,
-                "gamma": gamma or 1.0,
-                "degree": degree,
-                "coef0": kernel.coef0,
-            }
-        else:
-            X = self._matrix(block, points, gamma)
+            values = kernel.apply(vars(self).pop("measures"), gamma)
+        elif rows.n_rows <= (FEW_ROWS if rows.n_columns < WIDE else MATRIX_ROWS):
+            values = self._matrix(block, points, gamma)
+        bounds = _bounds(candidate["C"], block.weight, len(block))
         with stage("Fitting the support vector classifier"):
-            svc = self._libsvm(X, block.y, block.weight, C=candidate["C"], **settings)
-        support = block.numbers[svc.support_]
-        support = support if rows.kept is None else rows.kept[support]
-        return self._machine(svc, points, gamma), support, svc.n_iter_
+            machine, support, steps = self._fit(values, block.y, bounds, points, gamma)
+        support = block.numbers[support]
+        return machine, support if rows.kept is None else rows.kept[support], steps
+
+
+def _bounds(C: float, weight: np.ndarray | None, n_rows: int) -> np.ndarray:
+    return np.full(n_rows, float(C)) if weight is None else C * weight

@@ -1,8 +1,6 @@
 """What the lasso and matching pursuit ask of X'X: a few entries, and products with few columns."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -21,6 +19,12 @@ _MANY_COLUMNS = 1000
 def is_too_wide(rows: Rows) -> bool:
     """Whether to compute entries of X'X as they are needed."""
     return rows.n_columns > _MANY_COLUMNS and (rows.sparse or is_wide(rows))
+
+
+def affordable_passes(rows: Rows) -> int:
+    """How many products with tall, dense rows take less time than X'X does."""
+    in_memory = not (rows.sparse or rows.distributed) and rows.kept is None and rows.n_rows <= 2**17
+    return rows.n_columns // 16 if in_memory and rows.n_columns >= 256 else 0
 
 
 class Covariances(ABC):
@@ -73,19 +77,15 @@ class LazyCovariances(Covariances):
         self.squares = self.rows.column_squares
         self.xy, self.yy = self.rows.transposed_times(targets), self.rows.weight @ targets**2
 
-    @cached_property
-    def by_column(self) -> Any:
-        return self.rows.X.tocsc() if self.rows.sparse else self.rows.X
-
     def entries(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        weighted = self.by_column[:, columns] * self.rows.weight[:, None]
+        weighted = self.rows.columns(columns) * self.rows.weight[:, None]
         shift = self.rows.shift
-        raw = np.ascontiguousarray(dense(self.by_column[:, rows].T @ weighted))
+        raw = np.ascontiguousarray(dense(self.rows.columns(rows).T @ weighted))
         return raw - self.weight * np.outer(shift[rows], shift[columns])
 
     def times(self, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
         if not self.rows.sparse:
-            return self.rows.transposed_times(self.by_column[:, columns] @ values)
+            return self.rows.transposed_times(self.rows.columns(columns) @ values)
         return self.rows.gram_times(np.bincount(columns, values, len(self.squares)))
 
 

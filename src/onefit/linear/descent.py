@@ -82,11 +82,12 @@ class Descent:
         ):
             self._X = readable(rows.X), self.shift
 
-    def run(self, parameters: np.ndarray, which: np.ndarray, step: float) -> None:
-        """Update `parameters` with one step for each of the rows `which`, in that order."""
+    def stepper(self, step: float) -> Callable[[np.ndarray, np.ndarray], None]:
+        """What updates parameters with one step for each of some rows, in their order."""
+        loop = _sparse_steps if self._rows.sparse else _dense_steps
         decay = 1 / (1 + step * self._penalties * self._rates)
-        steps = self._on(_sparse_steps if self._rows.sparse else _dense_steps, which)
-        steps(step / self._mean_weight, self._rates, decay, self._intercept, parameters)
+        terms = step / self._mean_weight, self._rates, decay, self._intercept
+        return lambda parameters, which: self._on(loop, which)(*terms, parameters)
 
     def objective(self, parameters: np.ndarray) -> float:
         rows, coefficients = self._rows, parameters[:-1]
@@ -95,7 +96,10 @@ class Descent:
         def squares(piece: slice) -> float:
             return self._on(loop, np.arange(piece.start, piece.stop))(parameters)
 
-        total = sum(parallel_map(squares, slices(rows.n_rows, self.block_rows))) / rows.total_weight
+        pieces = slices(rows.n_rows, self.block_rows)
+        total = (
+            sum(parallel_map(squares, pieces, None if len(pieces) > 2 else 1)) / rows.total_weight
+        )
         return (total + self._alpha * float(np.square(coefficients).sum())) / 2
 
     def _on(self, loop: Callable[..., Any], which: np.ndarray) -> Callable[..., Any]:
@@ -104,6 +108,16 @@ class Descent:
             return partial(loop, *self._X, which, self._y, self._weight)
         X, numbers = readable(self._rows.take(which).X), np.arange(len(which))
         return partial(loop, X, self.shift, numbers, self._y[which], self._weight[which])
+
+
+@compiled
+def shuffled(draws: np.ndarray) -> np.ndarray:
+    """A permutation, from uniform numbers below 1. numpy's own takes half as long as an epoch."""
+    order = np.zeros(len(draws), np.intp)
+    for row in range(len(draws)):
+        other = np.uintp(draws[row] * (row + 1))
+        order[row], order[other] = order[other], row
+    return order
 
 
 @compiled(reorder=True)

@@ -54,6 +54,10 @@ class LassoPath(SelectingPath):
     def solver(self, covariances: Covariances) -> _Outputs:
         return _Outputs(covariances, **self._options)
 
+    def passes(self, value: float) -> float:
+        total = self.lazy_covariances
+        return 4 + np.count_nonzero(np.abs(total.xy) > value * total.weight) / 4
+
     def grid(self, name: str) -> list[float]:
         """From the penalty that keeps every column out, to one that lets the smallest in."""
         total, rows = self.covariances, self.problem.rows

@@ -97,7 +97,7 @@ class LassoSolver:
         """Many sparse columns have far fewer entries than their Gram matrix."""
         rows, values = stored.rows, self.coefficients
         epochs = max(1, min(_STRIDE, self._max_iter - self.epochs))
-        columns = *entries_of(stored.by_column), rows.weight, rows.shift, stored.squares, self._xy
+        columns = *entries_of(rows.by_column), rows.weight, rows.shift, stored.squares, self._xy
         descend_sparse(*columns, chosen, rows.X @ values, values, penalty, self._positive, epochs)
         self.epochs += epochs
 

@@ -11,7 +11,7 @@ from onefit.algebra.components import Components, components_of, principal_compo
 from onefit.algebra.design import Design, dense
 from onefit.algebra.folds import summarise
 from onefit.algebra.moments import Moments
-from onefit.algebra.shifting import centred_product
+from onefit.algebra.shifting import centred_product, shifted
 from onefit.algebra.tiles import has_narrow_product
 from onefit.linear.applying import apply_linear
 from onefit.linear.base import require_flags, require_one_of
@@ -124,7 +124,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def score_samples(self, X: Any) -> Any:
         """Each row's log density under probabilistic PCA."""
         X = check_X(self, X, reset=False, sparse=True, dask=True)
-        return map_rows(partial(_log_density, self.mean_, self.components_, *self._variances()), X)
+        density = partial(_log_density, self.mean_, self.components_, *self._variances())
+        return map_rows(density, X, block_rows=max(256, 2**16 // len(self.mean_)))
 
     def score(self, X: Any, y: Any = None) -> float:
         return float(self.score_samples(X).mean())
@@ -251,10 +252,11 @@ def _rebuild(mean: np.ndarray, axes: np.ndarray, X: Any) -> np.ndarray:
 def _log_density(
     mean: np.ndarray, axes: np.ndarray, variances: np.ndarray, noise: float, X: Any
 ) -> np.ndarray:
-    centred = dense(X) - mean
+    centred = shifted(dense(X), mean)
     inside, others = centred @ axes.T, len(mean) - len(axes)
     distance = inside**2 @ (1 / variances)
     if others:
-        distance += ((centred - inside @ axes) ** 2).sum(axis=1) / noise
+        centred -= inside @ axes
+        distance += np.einsum("ij,ij->i", centred, centred) / noise
     volume = np.log(2 * np.pi * variances).sum() + others * np.log(2 * np.pi * noise)
     return -(distance + volume) / 2

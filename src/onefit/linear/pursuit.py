@@ -32,6 +32,9 @@ class PursuitPath(SelectingPath):
         solvers = [PursuitSolver(covariances, output, self._tol) for output in outputs]
         return partial(_solve, covariances, solvers)
 
+    def passes(self, value: int) -> float:
+        return 3 + value
+
     def grid(self, name: str) -> list[int]:
         return self._sizes(1, _FIRST_SIZES)
 

@@ -12,7 +12,13 @@ from sklearn.feature_selection import SelectorMixin
 from onefit.algebra.design import Design
 from onefit.algebra.moments import Moments
 from onefit.linear.base import LinearRegressor
-from onefit.linear.covariances import Covariances, LazyCovariances, StoredCovariances, is_too_wide
+from onefit.linear.covariances import (
+    Covariances,
+    LazyCovariances,
+    StoredCovariances,
+    affordable_passes,
+    is_too_wide,
+)
 from onefit.linear.least_squares import Solution
 from onefit.linear.models import Models
 from onefit.linear.paths import LinearPath, Solver
@@ -34,12 +40,22 @@ class SelectingPath(LinearPath):
     @abstractmethod
     def solver(self, covariances: Covariances) -> Solver: ...
 
+    @abstractmethod
+    def passes(self, value: Any) -> float:
+        """About how many products with X it takes to fit one output with this value."""
+
+    @cached_property
+    def lazy_covariances(self) -> LazyCovariances:
+        return LazyCovariances(self.problem.rows.take(), self.design)
+
     @cached_property
     def covariances(self) -> Covariances:
         """Of all rows."""
-        if self._lazy:
-            return LazyCovariances(self.problem.rows.take(), self.design)
-        return StoredCovariances(self._summaries.total)
+        problem, lazy = self.problem, self._lazy
+        if not lazy and problem.splits is None and (passes := affordable_passes(problem.rows)):
+            (value,) = (values[0] for values in problem.given.values() if values)
+            lazy = self.design.outputs(problem.rows) == 1 and self.passes(value) < passes
+        return self.lazy_covariances if lazy else StoredCovariances(self._summaries.total)
 
     def fold_models(self, values: list[Any]) -> Iterator[tuple[Rows, dict[int, Models]]]:
         self.tried += values

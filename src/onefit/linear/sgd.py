@@ -17,16 +17,18 @@ from onefit.linear.base import (
     require_one_of,
     require_stopping,
 )
-from onefit.linear.descent import Descent, Spreads
+from onefit.linear.descent import Descent, Spreads, shuffled
 from onefit.runtime.errors import InputError
 from onefit.runtime.rows import Rows
 from onefit.runtime.scores import Regressor
 from onefit.runtime.threads import slices
 
-# An epoch's model is the mean of the iterates at about this many points.
+# An epoch's model is the mean of the iterates at up to this many points.
 _SNAPSHOTS = 32
 # What the step is divided by after an epoch that gains too little.
 _SLOWING = 3
+# Past this many times the natural step, an implicit step hardly grows.
+_BOLDEST = 10
 
 
 class SGDRegressor(LinearRegressor, Regressor, BaseEstimator):
@@ -39,8 +41,9 @@ class SGDRegressor(LinearRegressor, Regressor, BaseEstimator):
     ----------
     alpha : the penalty. `penalty=None` also turns it off.
     eta0 : the first step size, on standardised columns, or "auto".
-    learning_rate : "adaptive" shrinks the step when an epoch gains too little, or in `partial_fit`
-        with `eta0="auto"` as rows accumulate. "constant" never does.
+    learning_rate : "adaptive" shrinks the step when an epoch gains too little, and grows it while
+        gains are steady. In `partial_fit` with `eta0="auto"`, it shrinks as rows accumulate.
+        "constant" never changes it.
     tol, n_iter_no_change, max_iter : stop after that many epochs in a row that gain less than `tol`
         of the objective, or after `max_iter` in all. With `tol=None`, run them all.
     shuffle, random_state : the order of rows. None is a fixed seed.
@@ -95,6 +98,10 @@ class SGDRegressor(LinearRegressor, Regressor, BaseEstimator):
             if idle and self.learning_rate == "adaptive":
                 self.eta_ /= _SLOWING
                 parameters = best.copy()
+            elif self.learning_rate == "adaptive" and _is_crawling(losses):
+                self.eta_ = max(
+                    self.eta_, min(self.eta_ * _SLOWING, _BOLDEST * descent.natural_step)
+                )
         if self.tol is not None and not idle:
             message = f"The loss was still falling after max_iter={self.max_iter} epochs."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -139,12 +146,13 @@ class SGDRegressor(LinearRegressor, Regressor, BaseEstimator):
 
     def _epoch(self, rows: Rows, descent: Descent, parameters: np.ndarray) -> np.ndarray:
         """Advance `parameters` over all rows. Returns their mean over the later iterates."""
-        order = self._generator.permutation(rows.n_rows) if self.shuffle else rows.numbers()
-        size = max(256, -(-rows.n_rows // _SNAPSHOTS))
+        order = shuffled(self._generator.random(rows.n_rows)) if self.shuffle else rows.numbers()
+        worth_a_call = 256 if rows.sparse else min(256, 1 + 2**15 // rows.n_columns)
+        size = max(worth_a_call, -(-rows.n_rows // _SNAPSHOTS))
         pieces = slices(rows.n_rows, min(size, descent.block_rows))
-        averaged = np.zeros_like(parameters)
+        averaged, advance = np.zeros_like(parameters), descent.stepper(self.eta_)
         for place, piece in enumerate(pieces):
-            descent.run(parameters, order[piece], self.eta_)
+            advance(parameters, order[piece])
             # The nth iterate counts n times, so that the first, which are far off, fade.
             averaged += (parameters - averaged) * (2 / (place + 2))
         return averaged
@@ -159,3 +167,9 @@ class SGDRegressor(LinearRegressor, Regressor, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _is_crawling(losses: list[float]) -> bool:
+    """Whether the last epochs all gained about as much, which shows that the step is too short."""
+    gains = -np.diff(losses[-4:])
+    return len(gains) == 3 and bool(gains.min() > 0.3 * gains.max() > 0)

@@ -87,7 +87,7 @@ def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
             estimator.n_features_in_ = X.shape[1]
         if X.shape[1] == getattr(estimator, "n_features_in_", None):
             return
-    elif names is not None and not reset and names.tolist() == _labels(X):
+    elif names is not None and not reset and names.tolist() == column_labels(X):
         return
     if is_dask(X):
         X = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
@@ -100,7 +100,7 @@ def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
         raise InputError(f"{error}That order was: {expected}.") from None
 
 
-def _labels(X: Any) -> list[Any] | None:
+def column_labels(X: Any) -> list[Any] | None:
     """The column labels of a pandas or polars frame."""
     columns = getattr(X, "columns", None)
     labels = columns.tolist() if hasattr(columns, "inferred_type") else columns

@@ -345,6 +345,12 @@ def scatter(
 
 
 @emitted()
+def copy_values(code: Code, source: Pointer, count: Value, target: Pointer) -> None:
+    for j, lanes in code.strides(count, 8):
+        target.store(j, source.load(j, lanes))
+
+
+@emitted()
 def prefetch(code: Code, array: Pointer, offset: Value) -> None:
     (array + offset).prefetch()
 

@@ -165,10 +165,11 @@ class NeighbourQueries:
 
     def _graph(self, found: Within, mode: str) -> Any:
         starts, distances, indices = found
-        values = distances if mode == "distance" else np.ones(len(indices))
+        if mode == "connectivity":
+            distances.fill(1)
         as_array = get_config().get("sparse_interface") == "sparray"
         shape = (len(starts) - 1, self.n_samples_fit_)
-        return (sp.csr_array if as_array else sp.csr_matrix)((values, indices, starts), shape)
+        return (sp.csr_array if as_array else sp.csr_matrix)((distances, indices, starts), shape)
 
 
 def check_count(value: Any, name: str) -> int:

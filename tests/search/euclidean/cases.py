@@ -70,6 +70,7 @@ def force(monkeypatch, route):
         return plan if usable else dispatch._direct(known, batch)
 
     monkeypatch.setattr(dispatch, "SMALL_CALL", 0)
+    monkeypatch.setattr(dispatch.Dispatcher, "_likely_length", lambda *_: 0)
     monkeypatch.setattr(dispatch, "methods", only_this)
     monkeypatch.setattr(dispatch, "_cheapest", built_plan)
     monkeypatch.setattr("onefit.search.euclidean.methods.principal_frame", any_basis)

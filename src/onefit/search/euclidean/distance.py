@@ -66,12 +66,17 @@ def square_sums(code: Code, points: Pointer, rows: Pointer, stride: Value, width
     """The sums for each of four points with each of four rows, which lie `stride` apart."""
     cells, whole = list(product(range(SIDE), repeat=2)), width & -LANES
     sums = {cell: Variable(code.constant(F64, 0, LANES)) for cell in cells}
-    step = SIDE if "avx512f" in processor_features() else 2  # As many as stay in registers.
+    roomy = "avx512f" in processor_features()
+    step = SIDE if roomy else 2  # As many as stay in registers.
+    # a + -1 b is a - b to the bit, and runs on the multipliers, which have less to do.
+    minus_one = code.constant(F64, -1, LANES).hidden() if roomy else None
     for top, left in product(range(0, SIDE, step), repeat=2):
         with code.loop(0, whole, LANES) as column:
             for i, j in product(range(top, top + step), range(left, left + step)):
-                point, row = points + stride * i, rows + stride * j
-                sums[i, j].value += _square(point.load(column, LANES) - row.load(column, LANES))
+                point = points.load(stride * i + column, LANES)
+                row = rows.load(stride * j + column, LANES)
+                gap = row.apply("fma", minus_one, point) if minus_one and j % 2 else point - row
+                sums[i, j].value += _square(gap)
     parts = [sums[cell].value for cell in cells]
     while len(parts) > 2:  # Each level of the tree adds neighbouring lanes of two vectors at once.
         pairs = zip(parts[::2], parts[1::2], strict=True)

@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from onefit.runtime.exponential import decay, logarithm
 from onefit.runtime.simd import kernel
 
 # A sum of powers under this may have lost terms to underflow.
 TINY = 1e-290
+# From this many columns, powers are quicker taken side by side.
+_LONG = 16
 
 
 def pair_cost(n_columns: int, p: float) -> int:
@@ -15,16 +18,36 @@ def pair_cost(n_columns: int, p: float) -> int:
 
 @kernel
 def norm(gaps: np.ndarray, p: float) -> float:
-    """The p-norm of non-negative `gaps`."""
+    """The p-norm of non-negative `gaps`, which it may overwrite."""
+    if p > 1 and len(gaps) >= _LONG and p != 1.5 and p != 3 and p != 4:
+        return _norm_by_logarithms(gaps, p)
     total = _sum_powers(gaps, p, 1.0)
     if TINY < total < np.inf:
         return total ** (1 / p)
-    largest = 0.0
-    for at in range(len(gaps)):
-        largest = max(largest, gaps[at])
+    largest = _largest(gaps)
     if not 0 < largest < np.inf:
         return largest
     return largest * _sum_powers(gaps, p, largest) ** (1 / p)
+
+
+@kernel
+def _norm_by_logarithms(gaps: np.ndarray, p: float) -> float:
+    largest, total = _largest(gaps), 0.0
+    if not 0 < largest < np.inf:
+        return largest
+    for at in range(len(gaps)):
+        gaps[at] = decay(p * logarithm(gaps[at] / largest))
+    for at in range(len(gaps)):
+        total += gaps[at]
+    return largest * total ** (1 / p)
+
+
+@kernel
+def _largest(gaps: np.ndarray) -> float:
+    largest = 0.0
+    for at in range(len(gaps)):
+        largest = max(largest, gaps[at])
+    return largest
 
 
 @kernel
