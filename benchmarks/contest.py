@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.by_hand import grid_search, preparation
 from benchmarks.harness import Table, data_folder
 from onefit import AutoClassifier, AutoRegressor
 
@@ -115,43 +116,10 @@ def boosting(X: pd.DataFrame, y: np.ndarray, test: pd.DataFrame, classify: bool)
 
 
 def tuned(X: pd.DataFrame, y: np.ndarray, test: pd.DataFrame, classify: bool) -> np.ndarray:
-    """A 5-fold grid search over k-NN, a linear model and a Gaussian kernel, on all cores."""
-    from sklearn import kernel_ridge, linear_model, neighbors, svm
-    from sklearn.compose import make_column_selector, make_column_transformer
-    from sklearn.impute import SimpleImputer
-    from sklearn.model_selection import GridSearchCV
-    from sklearn.pipeline import Pipeline, make_pipeline
-    from sklearn.preprocessing import OneHotEncoder, StandardScaler
-
-    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-    prepare = make_column_transformer(
-        (numbers, make_column_selector(dtype_include="number")),
-        remainder=OneHotEncoder(handle_unknown="ignore"),
-        sparse_threshold=0,
-    )
     with warnings.catch_warnings(action="ignore"):
+        prepare = preparation()
         rows, queries = prepare.fit_transform(X), prepare.transform(test)
-        gammas = list(np.array([0.25, 1, 4]) / rows.shape[1])
-        penalties = list(np.logspace(-3, 3, 7))
-        near = {"n_neighbors": [1, 3, 5, 9, 15, 25, 45], "weights": ["uniform", "distance"]}
-        if classify:
-            grids = {
-                neighbors.KNeighborsClassifier(): near,
-                linear_model.LogisticRegression(max_iter=300): {"C": penalties},
-                svm.SVC(): {"C": [1, 10, 100], "gamma": gammas},
-            }
-        else:
-            grids = {
-                neighbors.KNeighborsRegressor(): near,
-                linear_model.Ridge(): {"alpha": penalties},
-                kernel_ridge.KernelRidge(kernel="rbf"): {"alpha": [0.01, 0.1, 1], "gamma": gammas},
-            }
-        candidates = [
-            {"model": [model], **{f"model__{name}": values for name, values in grid.items()}}
-            for model, grid in grids.items()
-        ]
-        scoring = "accuracy" if classify else "neg_mean_squared_error"
-        search = GridSearchCV(Pipeline([("model", None)]), candidates, scoring=scoring, n_jobs=-1)
+        search = grid_search(rows.shape[1], classify)
         if classify:
             return search.fit(rows, y).predict(queries)
         return search.fit(rows, y - y.mean()).predict(queries) + y.mean()

@@ -49,6 +49,17 @@ def test_products_match_numpy_and_stay_in_their_buffers(monkeypatch, rng, form):
     assert_guards_hold(monkeypatch, work, "onefit.algebra.tiles")
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, bool])
+def test_sparse_products_match_scipy(monkeypatch, rng, dtype):
+    def work(_):
+        X = sp.csr_array(rng.normal(size=(300, 20)) * (rng.random((300, 20)) < 0.1), dtype=dtype)
+        for outputs in (2, 3, 7, 8, 9, 16, 17, 32):
+            right = rng.normal(size=(outputs, 20)).T
+            assert_allclose(tiles.sparse_product(X, right), X @ right, atol=1e-13)
+
+    assert_guards_hold(monkeypatch, work, "onefit.algebra.tiles")
+
+
 def test_sums_of_many_rows_are_shared_out(rng):
     X, weight = rng.random((30_001, 40), np.float32), rng.random(30_001)
     assert_allclose(tiles.shifted_sums(X, np.ones(40), weight), weight @ (X - np.ones(40)))

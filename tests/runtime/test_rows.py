@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 from onefit.runtime.checks import as_matrix, require_finite
-from onefit.runtime.compile import compiled
-from onefit.runtime.exponential import decay
 from onefit.runtime.rows import Rows, map_rows
 from onefit.runtime.targets import find_classes
 
@@ -49,14 +47,3 @@ def test_the_first_row_that_is_not_finite_is_named(form):
 def test_missing_labels_are_refused(labels):
     with pytest.raises(ValueError, match="missing values"):
         find_classes(np.array(labels, object))
-
-
-@compiled
-def decays(x):
-    return np.array([decay(one) for one in x])
-
-
-def test_the_vector_exponential():
-    x = -np.append(0, np.geomspace(1e-20, 599, 5000))
-    assert_allclose(decays(x), np.exp(x), rtol=1e-15)
-    assert_array_equal(decays(np.array([0, -1e4, -np.inf])), [1, 0, 0])

@@ -62,7 +62,9 @@ class CentredRows:
 
     def average(self, values: Any) -> np.ndarray:
         """What centring takes from each column of `values`."""
-        return self.weight @ values * (self.centred / self.total_weight)
+        # A dot product of two vectors would wake BLAS's threads, which takes far longer than it.
+        total = np.einsum("i,i", self.weight, values) if values.ndim == 1 else self.weight @ values
+        return total * (self.centred / self.total_weight)
 
     def transposed_times(self, values: np.ndarray) -> np.ndarray:
         """X' W values, for a vector or matrix with one entry or row for each row."""

@@ -6,7 +6,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from onefit.algebra.design import dense
-from onefit.algebra.tiles import WORTH_COMPILING, has_narrow_product, shifted_product
+from onefit.algebra.tiles import (
+    WORTH_COMPILING,
+    has_narrow_product,
+    shifted_product,
+    sparse_product,
+)
 from onefit.runtime.compile import compiled
 
 # Past this share of stored entries, dense BLAS beats a sparse product.
@@ -27,12 +32,12 @@ def shifted(X: Any, origin: np.ndarray) -> Any:
 
 
 def sparse_shifted(X: Any, origin: np.ndarray) -> Any:
-    """X - origin as a sparse float64 matrix, for an origin that is mostly zero."""
+    """X - origin as a sparse float64 matrix, for sorted columns and a mostly zero origin."""
     X = sp.csr_array(X, dtype=np.float64)
     if not origin.any():
         return X
     filled, size = np.flatnonzero(origin), X.nnz + X.shape[0] * np.count_nonzero(origin)
-    X, kind = X if X.has_sorted_indices else X.sorted_indices(), np.intp if size >> 31 else np.int32
+    kind = np.intp if size >> 31 else np.int32
     values, columns = np.empty(size), np.empty(size, np.result_type(kind, X.indices))
     starts = np.zeros(X.shape[0] + 1, columns.dtype)
     _subtract_sparse(
@@ -46,7 +51,8 @@ def centred_product(X: Any, mean: np.ndarray | None, right: np.ndarray) -> np.nd
     if has_narrow_product(X, right):
         return shifted_product(X, mean, right)
     if sp.issparse(X):
-        return X @ right if mean is None else X @ right - mean @ right
+        product = sparse_product(X, right)
+        return product if mean is None else np.subtract(product, mean @ right, out=product)
     return (X.astype(np.float64, copy=False) if mean is None else shifted(X, mean)) @ right
 
 

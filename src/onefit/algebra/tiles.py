@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from onefit.runtime.layout import LANES, WIDTH, convert_row, layout_of
+from onefit.runtime.layout import LANES, WIDTH, convert_row, is_packed, layout_of, row_start
 from onefit.runtime.simd import (
+    F64,
+    I64,
     Code,
     Pointer,
     Value,
@@ -69,6 +71,18 @@ def shifted_product(X: np.ndarray, origin: np.ndarray | None, right: np.ndarray)
     return out
 
 
+def sparse_product(X: Any, right: np.ndarray) -> np.ndarray:
+    """X @ right in float64. SciPy's own loop takes one output at a time."""
+    narrow = right.ndim == 2 and 1 < right.shape[1] <= 32 and X.format == "csr"
+    if not narrow or X.nnz < max(WORTH_COMPILING, 4 * len(right)):
+        return np.asarray(X @ right, np.float64)
+    padded, out = aligned_rows(*right.shape), np.empty((X.shape[0], right.shape[1]))
+    padded[:, : right.shape[1]] = right
+    values, columns = np.ascontiguousarray(X.data, np.float64), np.ascontiguousarray(X.indices)
+    _multiply_sparse(values, columns, X.indptr, padded, aligned_rows(1, right.shape[1]), out)
+    return out
+
+
 def shifted_sums(
     X: np.ndarray, origin: np.ndarray, factors: np.ndarray, *, squared: bool = False
 ) -> np.ndarray:
@@ -117,12 +131,20 @@ def _shift_row(code: Code, row: Pointer, shift: Pointer, width: Value, factor: V
 
 @emitted()
 def _add_row(
-    code: Code, row: Pointer, shift: Pointer, width: Value, factor: Value, squared: Value,
-    total: Pointer,
+    code: Code, layout: Pointer, row: Value, shift: Pointer, factor: Value, squared: Value,
+    spare: Pointer, total: Pointer,
 ) -> None:  # fmt: skip
-    for j, lanes in code.strides(width, LANES):
-        gap = row.load(j, lanes) - shift.load(j, lanes)
-        total.store(j, gap.apply("fmuladd", squared.where(gap, 1) * factor, total.load(j, lanes)))
+    def add(values: Pointer) -> None:
+        for j, lanes in code.strides(layout.load(WIDTH), LANES):
+            gap = values.load(j, lanes) - shift.load(j, lanes)
+            scale = squared.where(gap, 1) * factor
+            total.store(j, gap.apply("fmuladd", scale, total.load(j, lanes)))
+
+    with code.when(is_packed(layout, "f8")):
+        add(row_start(layout, row).view(F64))
+    with code.when(~is_packed(layout, "f8")):
+        convert_row.emit(code, layout, row, spare)
+        add(spare)
 
 
 @kernel
@@ -136,8 +158,7 @@ def _add_rows(
     total: np.ndarray,
 ) -> None:
     for i in range(len(factors)):
-        convert_row(layout, first + i, row)
-        _add_row(row, shift, len(shift), factors[i], squared, total)
+        _add_row(layout, first + i, shift, factors[i], squared, row, total)
 
 
 @kernel
@@ -186,6 +207,34 @@ def _multiply(
             _add_tile(Z, Z.shape[1], 1, right[0, left:], stride, width, sums[0, left:])
         for i in range(count):
             copy_values(sums[i], out.shape[1], out[first + i])
+
+
+@emitted()
+def _sum_entries(
+    code: Code, values: Pointer, columns: Pointer, count: Value, right: Pointer, stride: Value,
+    sums: Pointer,
+) -> None:  # fmt: skip
+    with code.loop(0, stride, LANES) as left:
+        total = Variable(code.constant(F64, 0, LANES))
+        with code.loop(0, count) as entry:
+            row = right.load(columns.load(entry).to(I64) * stride + left, LANES)
+            total.value = row.apply("fmuladd", values.load(entry).spread(LANES), total.value)
+        sums.store(left, total.value)
+
+
+@kernel
+def _multiply_sparse(
+    values: np.ndarray,
+    columns: np.ndarray,
+    starts: np.ndarray,
+    right: np.ndarray,
+    sums: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for row in range(len(out)):
+        first, count = starts[row], np.int64(starts[row + 1] - starts[row])
+        _sum_entries(values[first:], columns[first:], count, right, right.shape[1], sums)
+        copy_values(sums, out.shape[1], out[row])
 
 
 @emitted()

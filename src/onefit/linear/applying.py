@@ -18,23 +18,22 @@ def apply_linear(linear: Map, first: np.ndarray, outputs: int, finish: Map, X: A
     """`finish(linear(block))` over the blocks of an X that has not been checked for NaN.
 
     `linear` starts by multiplying with `first`. NaN or infinity in a column shows in that product,
-    unless the column has only zero coefficients, which BLAS is free to skip.
+    unless the column has only zero coefficients, which a dense BLAS is free to skip.
     """
-    if is_dask(X):
-        size = min(block_size(X), 1 + BLOCK_VALUES // outputs)
-        return map_rows(lambda block: finish(linear(block)), X, block_rows=size)
-    size, n_jobs, checked = 1 + BLOCK_VALUES // outputs, 1, partial(_checked, linear, finish, X)
+    size, checked = 1 + BLOCK_VALUES // outputs, partial(_checked, linear, finish, X)
     if hasattr(X, "nnz"):
         return map_rows(checked, X, block_rows=size)
+    size = min(size, block_size(X))
+    if is_dask(X):
+        return map_rows(lambda block: finish(linear(block)), X, block_rows=size)
     if X.size < 4 * first.size or not first.reshape(len(first), -1).any(axis=1).all():
         _require_finite(X, X)
-    size = min(size, block_size(X))
-    # With nothing to convert and one output, BLAS's own threads start sooner than ours.
-    if outputs > 1 or X.dtype != np.float64:
-        # A tile converts its own rows. Otherwise they should stay in cache until they are used.
-        size = min(size, max(256, block_size(X) // (4 if has_narrow_product(X, first) else 16)))
-        n_jobs = None if X.size > BLOCK_VALUES // 2 else 1
-    return map_rows(checked, X, block_rows=size, n_jobs=n_jobs)
+    # Where BLAS reads the rows as they lie, its own threads start sooner than ours.
+    if X.dtype == np.float64 and (outputs == 1 or X.flags.f_contiguous):
+        return map_rows(checked, X, block_rows=size)
+    # A tile converts its own rows. Otherwise they should stay in cache until they are used.
+    size = min(size, max(256, block_size(X) // (4 if has_narrow_product(X, first) else 16)))
+    return map_rows(checked, X, block_rows=size, n_jobs=None if X.size > BLOCK_VALUES // 2 else 1)
 
 
 @np.errstate(invalid="ignore")

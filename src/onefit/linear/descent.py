@@ -97,9 +97,7 @@ class Descent:
             return self._on(loop, np.arange(piece.start, piece.stop))(parameters)
 
         pieces = slices(rows.n_rows, self.block_rows)
-        total = (
-            sum(parallel_map(squares, pieces, None if len(pieces) > 2 else 1)) / rows.total_weight
-        )
+        total = sum((parallel_map if len(pieces) > 2 else map)(squares, pieces)) / rows.total_weight
         return (total + self._alpha * float(np.square(coefficients).sum())) / 2
 
     def _on(self, loop: Callable[..., Any], which: np.ndarray) -> Callable[..., Any]:

@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from onefit.algebra.components import Components, components_of, principal_components
@@ -45,6 +46,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     reconstruction_error_ : at position k, from 0 to `n_components_`, the mean squared distance of
         the training rows from their reconstruction by k components.
     """
+
+    _seen: Moments | np.ndarray | None  # What `partial_fit` adds to.
 
     def __init__(
         self,
@@ -169,7 +172,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         complete = len(found.values) >= min(n_rows, len(found.mean))
         unseen = 0.0 if complete else max(found.total - found.values.sum(), 0)
         left = np.append(found.values, unseen)[::-1].cumsum()[::-1]
-        self._seen: Moments | np.ndarray | None = found.moments
+        self._seen = found.moments
         self.n_components_, self.n_samples_ = count, n_rows
         self.mean_, self.components_ = found.mean.copy(), found.axes[:count].copy()
         self.singular_values_, self.explained_variance_ = np.sqrt(values), values / freedom
@@ -182,7 +185,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _is_near(self, X: Any, axes: np.ndarray) -> bool:
         """Whether it pays, and costs a digit at most, to take off the mean after projecting."""
         variances = self.explained_variance_
-        if has_narrow_product(X, axes) or not len(variances):
+        if sp.issparse(X) or has_narrow_product(X, axes) or not len(variances):
             return False
         # The rounding of the others would show in a faint component.
         even = variances[-1] > 1e-3 * variances[0]

@@ -77,8 +77,10 @@ class SelectingRegressor(LinearRegressor, SelectorMixin, SelfTuningRegressor):
 
     def transform(self, X: Any) -> Any:
         """The columns with a coefficient. `get_feature_names_out()` gives their names."""
-        if is_dask(X):
-            return check_X(self, X, reset=False, dask=True)[:, self.get_support(indices=True)]
+        support = np.flatnonzero(self._get_support_mask())
+        # scikit-learn keeps the types of a frame's columns, and warns if none is left.
+        if is_dask(X) or (len(support) and not hasattr(X, "columns")):
+            return check_X(self, X, reset=False, sparse=True, dask=True)[:, support]
         return super().transform(X)
 
     @property

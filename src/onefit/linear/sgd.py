@@ -2,6 +2,7 @@
 
 import operator
 import warnings
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -54,6 +55,8 @@ class SGDRegressor(LinearRegressor, Regressor, BaseEstimator):
     loss_curve_ : the objective after each epoch, or on each batch after `partial_fit` has seen it.
     eta_, n_iter_ : the last step size, and the epochs run.
     """
+
+    eta_: float
 
     def __init__(
         self,
@@ -147,7 +150,7 @@ class SGDRegressor(LinearRegressor, Regressor, BaseEstimator):
     def _epoch(self, rows: Rows, descent: Descent, parameters: np.ndarray) -> np.ndarray:
         """Advance `parameters` over all rows. Returns their mean over the later iterates."""
         order = shuffled(self._generator.random(rows.n_rows)) if self.shuffle else rows.numbers()
-        worth_a_call = 256 if rows.sparse else min(256, 1 + 2**15 // rows.n_columns)
+        worth_a_call = 256 if rows.sparse else min(512, 1 + 2**15 // rows.n_columns)
         size = max(worth_a_call, -(-rows.n_rows // _SNAPSHOTS))
         pieces = slices(rows.n_rows, min(size, descent.block_rows))
         averaged, advance = np.zeros_like(parameters), descent.stepper(self.eta_)
@@ -171,5 +174,5 @@ class SGDRegressor(LinearRegressor, Regressor, BaseEstimator):
 
 def _is_crawling(losses: list[float]) -> bool:
     """Whether the last epochs all gained about as much, which shows that the step is too short."""
-    gains = -np.diff(losses[-4:])
-    return len(gains) == 3 and bool(gains.min() > 0.3 * gains.max() > 0)
+    gains = [before - after for before, after in pairwise(losses[-4:])]
+    return len(gains) == 3 and min(gains) > 0.3 * max(gains) > 0

@@ -102,7 +102,7 @@ def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
 
 def column_labels(X: Any) -> list[Any] | None:
     """The column labels of a pandas or polars frame."""
-    columns = getattr(X, "columns", None)
+    columns: Any = getattr(X, "columns", None)
     labels = columns.tolist() if hasattr(columns, "inferred_type") else columns
     return labels if isinstance(labels, list) and hasattr(type(X), "dtypes") else None
 

@@ -38,7 +38,7 @@ def decay(x: float) -> float:
 
 @compiled(inline=True)
 def logarithm(x: float) -> float:
-    """log(x) to a relative 1e-15, for a finite x > 0. Zero and subnormal numbers give about -709."""
+    """log(x) to a relative 1e-15, for a finite x. Zero and subnormal numbers give about -709."""
     bits = np.float64(x).view(np.int64)
     twos = (bits - _ROOT_HALF_BITS) >> 52
     rest = np.int64(bits - (twos << 52)).view(np.float64)
