@@ -76,3 +76,11 @@ def test_lasso_on_many_sparse_columns_is_optimal(intercept, rng):
     used = model.coef_ != 0
     assert used.sum() > 400 and abs(pull).max() < 1 + 1e-5
     assert_allclose(pull[used], np.sign(model.coef_[used]), atol=1e-5)
+
+
+def test_lasso_accepts_a_gram_matrix_of_the_right_shape(rng):
+    X, y = rng.normal(size=(30, 4)), rng.normal(size=30)
+    given = Lasso(0.05, fit_intercept=False, precompute=X.T @ X).fit(X, y)
+    assert_allclose(given.coef_, Lasso(0.05, fit_intercept=False).fit(X, y).coef_)
+    with pytest.raises(ValueError, match="precompute"):
+        Lasso(0.05, precompute=X @ X.T).fit(X, y)

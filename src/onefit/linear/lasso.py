@@ -143,7 +143,8 @@ class Lasso(SelectingRegressor):
 
     def _path(self, problem: Problem) -> LassoPath:
         require_flags(self, "fit_intercept", "positive")
-        require_one_of("precompute", self.precompute, (True, False, "auto"))
+        if np.shape(self.precompute) != (problem.rows.n_columns,) * 2:  # Not a Gram matrix.
+            require_one_of("precompute", self.precompute, (True, False, "auto"))
         require_stopping(self.tol, self.max_iter)
         self._flat = problem.rows.y.ndim == 1
         design = Design(self.fit_intercept)
