@@ -24,6 +24,7 @@ def main(table: Table) -> None:
         "KernelRidge, 3,000 images, 20 penalties": penalties,
         "KernelRidge, 3,000 images, 20 penalties x 5 bandwidths": bandwidths,
         "SVC, 3,000 images, 5 folds of 3 x 3": support_vectors,
+        "SVC, 20,000 images, fixed settings": working_sets,
         "KernelRidgeClassifier, 60,000 images, Nystrom": nystrom,
         "LearnedDistance, full form, 3,000 rows of spambase": spambase,
     }
@@ -41,6 +42,7 @@ def main(table: Table) -> None:
 def compile_kernels() -> None:
     X = np.random.default_rng(0).normal(size=(40, 3))
     onefit.KernelRidge().fit(onefit.LearnedDistance().fit_transform(X, X[:, 0]), X[:, 0])
+    onefit.SVC().fit(X, X[:, 0] > 0)
 
 
 def images(n_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -112,6 +114,18 @@ def support_vectors(table: Table, name: str) -> None:
         {"GridSearchCV": lambda: search.fit(X, y)},
         check,
         target=10,
+    )
+
+
+def working_sets(table: Table, name: str) -> None:
+    from sklearnex.svm import SVC
+
+    X, y, *test = images(20_000)
+    table.compare(
+        name,
+        lambda: onefit.SVC(10, gamma=2 * GAMMA).fit(X, y),
+        {"intelex": lambda: SVC(C=10, gamma=2 * GAMMA).fit(X, y)},
+        compare_errors(*test),
     )
 
 

@@ -80,8 +80,13 @@ def local() -> Iterator[Pair]:
     yield transformer._replace(
         name="KNeighborsTransformer of its own rows", usual_rows=3000, methods=TRANSFORMS[:2]
     )
-    odd = fixed("NearestNeighbors", homes=[neighbors], rows=800, without=NOT_HEAVY, p=2.5)
-    yield odd._replace(name="NearestNeighbors with p=2.5", methods=NEAREST)
+    for name, rows, without, settings in (
+        ("cosine", 3000, NOT_CLASSES, {"metric": "cosine"}),
+        ("p=1", 1500, NOT_CLASSES, {"p": 1}),
+        ("p=2.5", 800, NOT_HEAVY, {"p": 2.5}),
+    ):
+        pair = fixed("NearestNeighbors", rows=rows, without=without, **settings)
+        yield pair._replace(name=f"NearestNeighbors with {name}", methods=NEAREST[:1])
     yield fixed("KNeighborsClassifier", without=())
     yield fixed("KNeighborsRegressor", without=NOT_CLASSES)
     grid = {"n_neighbors": [1, 3, 7, 15, 31]}

@@ -90,6 +90,20 @@ def test_arrays_that_do_not_fit_together_are_damage(path, tmp_path):
     assert refused >= 3
 
 
+@pytest.mark.parametrize("part", ["classes", "rarity"])
+def test_damage_that_one_blank_row_would_hide(rows, tmp_path, part):
+    texts = pd.DataFrame({"note": [f"the red fox number {i} ran far {i % 7}" for i in range(40)]})
+    model = AutoClassifier(learners="knn" if part == "rarity" else "logistic")
+    model.fit(rows.join(texts), rows["dict"] > 0)
+    if part == "classes":
+        model._model.members[0].learner.estimator.classes_ = None
+    else:
+        model._features.terms["note"].rarity = np.ones(1)
+    save(model, tmp_path / "model.onefit")
+    with pytest.raises(InputError, match="damaged"):
+        load(tmp_path / "model.onefit")
+
+
 def test_a_newer_version_says_so(path):
     rewrite(path, "model.json", lambda text: json.dumps({**json.loads(text), "version": 999}))
     with pytest.raises(InputError, match="newer onefit"):

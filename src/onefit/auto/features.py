@@ -96,7 +96,10 @@ class Features:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Features":
         return cls(
-            **{**state, "terms": {name: Terms(**one) for name, one in state["terms"].items()}}
+            **{
+                **state,
+                "terms": {name: Terms.from_state(one) for name, one in state["terms"].items()},
+            }
         )
 
     def _add(self, source: str, kind: str, names: list[str]) -> None:

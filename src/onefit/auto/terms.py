@@ -91,6 +91,13 @@ class Terms:
         terms.offset = np.append(offset, np.zeros(topics.shape[1]))
         return terms, np.hstack([scoring.crossed(sample, offset), vectors @ topics]), scoring
 
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Terms":
+        terms = cls(**state)
+        if terms.rarity.shape != (len(terms.terms),):  # A blank row would not show this.
+            raise ValueError("Each term needs a rarity.")
+        return terms
+
     def apply(self, cells: Any) -> np.ndarray:
         return self._vectors(cells) @ self.matrix + self.offset
 

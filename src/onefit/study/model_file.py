@@ -80,12 +80,12 @@ class _Refusal(Exception):
 
 
 def _try_out(model: StudyModel) -> None:
-    """Predict one blank row, so that parts which do not fit together fail now and not in use."""
+    """Predict two blank rows, so that parts which do not fit together fail now and not in use."""
     columns = model.schema.columns
     if columns is None:
-        model.predict(np.zeros((1, model.schema.width or 0)))
+        model.predict(np.zeros((2, model.schema.width or 0)))
     else:
-        model.predict({column.name: [None] for column in columns.used})
+        model.predict({column.name: [None, None] for column in columns.used})
 
 
 def _document(archive: zipfile.ZipFile, source: str) -> dict[str, Any]:
