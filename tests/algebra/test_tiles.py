@@ -107,3 +107,24 @@ def test_shifting_sparse_rows(rng, filled):
     found = sparse_shifted(sp.csr_array(X), origin)
     assert_array_equal(found.toarray(), X - origin)
     assert found.has_canonical_format and found.nnz == np.count_nonzero(X - origin)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("column", [3, 19])
+def test_a_gap_in_float16_is_refused(rng, bad, column):
+    X = np.float16(rng.normal(size=(400, 20)))
+    X[5, column] = np.finfo(np.float16).max
+    model = onefit.Ridge(1.0).fit(X, rng.normal(size=(400, 2)))
+    assert_allclose(model.predict(X), model.predict(np.float64(X)))
+    X[77, column] = bad
+    with pytest.raises(ValueError, match="row 77"):
+        model.predict(X)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_coefficients_of_another_width_are_refused(rng, form):
+    X = rng.normal(size=(400, 40))
+    model = onefit.Ridge(1.0).fit(X, X[:, :2])
+    model.coef_ = model.coef_[:, :20]
+    with pytest.raises(ValueError, match="mismatch"):
+        model.predict(form(X))

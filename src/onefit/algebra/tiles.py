@@ -37,7 +37,7 @@ def has_narrow_product(X: Any, right: np.ndarray) -> bool:
     """Whether `shifted_product` beats BLAS."""
     if not _is_large(X) or (X.dtype == np.float64 and X.flags.f_contiguous):
         return False
-    return right.ndim == 2 and len(right) >= 16 and 0 < right.shape[1] <= 32
+    return right.ndim == 2 and len(right) == X.shape[1] >= 16 and 0 < right.shape[1] <= 32
 
 
 def _is_large(X: Any) -> bool:
@@ -74,7 +74,7 @@ def shifted_product(X: np.ndarray, origin: np.ndarray | None, right: np.ndarray)
 def sparse_product(X: Any, right: np.ndarray) -> np.ndarray:
     """X @ right in float64. SciPy's own loop takes one output at a time."""
     narrow = right.ndim == 2 and 1 < right.shape[1] <= 32 and X.format == "csr"
-    if not narrow or X.nnz < max(WORTH_COMPILING, 4 * len(right)):
+    if not narrow or len(right) != X.shape[1] or X.nnz < max(WORTH_COMPILING, 4 * len(right)):
         return np.asarray(X @ right, np.float64)
     padded, out = aligned_rows(*right.shape), np.empty((X.shape[0], right.shape[1]))
     padded[:, : right.shape[1]] = right

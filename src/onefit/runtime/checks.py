@@ -157,7 +157,7 @@ def require_finite(values: Any, name: str = "X", *, first_row: int = 0) -> None:
 
 def require_fitted(estimator: Any) -> None:
     for name in reversed(vars(estimator)):
-        if name[-1] == "_" != name[0]:
+        if name[-1] == "_" and name[0] != "_":
             return
     raise NotFittedError(
         f"This {type(estimator).__name__} instance is not fitted yet. Call 'fit' first."

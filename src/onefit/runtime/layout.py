@@ -39,7 +39,9 @@ def as_float64(value: Value, name: str) -> Value:
         return value.to(F64, signed=name[0] != "u")
     # Not every processor converts float16, but moving its fields and scaling is exact.
     bits = value.to(I64, signed=False)
-    return (((bits & 0x8000) << 48) | ((bits & 0x7FFF) << 42)).view(F64) * 2.0**1008
+    moved = ((bits & 0x8000) << 48) | ((bits & 0x7FFF) << 42)
+    not_finite = (bits & 0x7FFF) > 0x7BFF
+    return not_finite.where(moved | 0x7FF << 52, moved).view(F64) * 2.0**1008
 
 
 @emitted()
