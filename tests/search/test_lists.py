@@ -1,7 +1,10 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from onefit import NearestNeighbors
 from onefit.search import lists
 from onefit.search.euclidean import EuclideanIndex
 from tests.guard_zones import assert_guards_hold
@@ -62,3 +65,15 @@ def test_only_a_small_radius_builds_an_index(rng):
         index = EuclideanIndex(X)
         index.within(X[:200], radius)
         assert (index._dispatcher._known.plan is not None) == built
+
+
+def test_a_scan_holds_memory_for_its_finds_and_not_for_its_pairs(rng):
+    X = rng.normal(size=(12_000, 3))
+    search = NearestNeighbors(radius=0.1, metric="hamming", n_jobs=1).fit(X)
+    search.radius_neighbors_graph(X[:200])  # Compiles.
+    tracemalloc.start()
+    graph = search.radius_neighbors_graph(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_array_equal(graph.indices, np.arange(len(X)))
+    assert peak < 200 * len(X)

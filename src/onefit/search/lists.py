@@ -30,6 +30,13 @@ def pick_within(table: np.ndarray, radii: np.ndarray, numbers: np.ndarray) -> Wi
     return found
 
 
+def without_empty(queries: np.ndarray, found: Within) -> Part:
+    """Only the lists that have entries, so that a part takes no more memory than those need."""
+    starts, distances, indices = found
+    filled = np.flatnonzero(starts[1:] > starts[:-1])
+    return queries[filled], (np.append(starts[filled], starts[-1]), distances, indices)
+
+
 def join_parts(parts: list[Part], n_queries: int, n_jobs: int | None = 1) -> Within:
     """One list for each query, which holds its lists in `parts` end to end."""
     starts = np.zeros(n_queries + 2, np.intp)

@@ -8,7 +8,7 @@ import numpy as np
 
 from onefit.runtime.progress import stage
 from onefit.runtime.threads import parallel_map, slices, thread_count
-from onefit.search.lists import Part, Within, join_parts, pick_within, sort_lists
+from onefit.search.lists import Part, Within, join_parts, pick_within, sort_lists, without_empty
 from onefit.search.ranking import Nearest, empty_heaps, nearest_others, offer_block, sort_nearest
 
 # A tile of distances stays in cache until it is read, yet dwarfs the Python around it.
@@ -63,7 +63,9 @@ class Scan:
 
         def visit(span: Any, first: int, piece: slice) -> list[Part]:
             parts = self._collect(queries[piece], span, first, radii[piece])
-            return [(which + piece.start, found) for which, found in parts]
+            return [
+                without_empty(which + piece.start, found) for which, found in parts if len(found[1])
+            ]
 
         parts = [part for some in self._sweep(visit, len(radii)) for part in some]
         return sort_lists(join_parts(parts, len(radii), self.n_jobs), self.n_jobs)
