@@ -140,3 +140,10 @@ def test_the_solver_stays_in_its_buffers(monkeypatch, rng):
             assert SVC(1e6, gamma=50.0).fit(X, y).score(X, y) == 1
 
     assert_guards_hold(monkeypatch, work, "onefit.kernel.smo")
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("stop", [{"max_iter": 0}, {"tol": 3}])
+def test_a_model_with_no_support_vectors_is_refused(rng, stop):
+    with pytest.raises(ValueError, match="took no step"):
+        SVC(C=1, gamma=1, **stop).fit(*blobs(rng, 2))

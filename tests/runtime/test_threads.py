@@ -1,3 +1,6 @@
+import threading
+import time
+
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -28,3 +31,18 @@ def test_blas_is_held_to_one_thread_and_released_after_an_error():
 def test_a_worker_keeps_to_its_share(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert [thread_count(n_jobs) for n_jobs in (None, -1, -5, 3)] == [1, 1, 1, 3]
+
+
+def test_an_interruption_stops_the_inner_maps_of_running_items():
+    running, done = threading.Event(), []
+
+    def work(item):
+        if item == 0:
+            running.wait(10)
+            raise KeyboardInterrupt
+        running.set()
+        done.append(list(parallel_map(time.sleep, [0.01] * 1000)))
+
+    with pytest.raises(KeyboardInterrupt):
+        list(parallel_map(work, range(2), 2))
+    assert not done

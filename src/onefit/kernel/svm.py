@@ -176,6 +176,8 @@ class SupportVectorPath(Path):
         if not np.isfinite(found.intercept).all():
             raise InputError("The kernel's values overflow on this X. Rescale it.")
         support = np.flatnonzero(found.coef.any(axis=0))
+        if not len(support):
+            raise InputError("The solver took no step. Lower tol, or raise max_iter.")
         sign = -1 if len(counts) == 2 else 1  # As in scikit-learn, the second class is positive.
         coef, intercept = (
             np.ascontiguousarray(sign * found.coef[:, support].T),

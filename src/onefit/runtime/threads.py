@@ -4,9 +4,9 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import chain, islice
 from numbers import Integral
@@ -16,6 +16,9 @@ from onefit.runtime.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# Within a task of the pool: what is set once nobody will read the task's result.
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 def thread_count(n_jobs: int | None = None) -> int:
@@ -40,25 +43,32 @@ def parallel_map(
     """Yield `function(item)` for each item, in order, computing a few items ahead on threads.
 
     BLAS runs on one thread meanwhile. Ctrl-C takes effect when the running items end, so an item
-    should take well under a second.
+    should take well under a second, or do its work through a `parallel_map` of its own.
     """
     threads = thread_count(n_jobs)
     remaining = iter(items)
     first = list(islice(remaining, 2))
     if threads == 1 or len(first) < 2:
-        yield from map(function, chain(first, remaining))
+        abandoned = _abandoned.get()
+        for item in chain(first, remaining):
+            if abandoned is not None and abandoned.is_set():
+                raise CancelledError
+            yield function(item)
         return
-    pool = _pool(threads)
+    pool, abandoned = _pool(threads), threading.Event()
     pending: deque[Future[Result]] = deque()
     with single_threaded_blas():
         try:
             for item in chain(first, remaining):
-                pending.append(pool.submit(copy_context().run, function, item))
+                context = copy_context()
+                context.run(_abandoned.set, abandoned)
+                pending.append(pool.submit(context.run, function, item))
                 if len(pending) > 2 * threads:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
         finally:
+            abandoned.set()
             wait([future for future in pending if not future.cancel()])
 
 
