@@ -171,6 +171,7 @@ def other_shapes() -> dict[str, Callable[[], Work]]:
         ),
         "raw spambase self-join, k=30": lambda: real_table("spambase.csv", 30, False),
         "optdigits self-join, k=200": lambda: real_table("optdigits.csv", 200, False),
+        "unit Gaussian 50,000 x 384, 30 queries": lambda: split(unit(gaussian(50_030, 384)), 30),
         "Gaussian 3,000 x 20, 1,000 queries": lambda: split(gaussian(4_000, 20), 1_000),
         "uniform 3,000 x 2, 1,000 queries": lambda: split(uniform(4_000, 2), 1_000),
     }

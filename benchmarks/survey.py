@@ -20,8 +20,8 @@ from benchmarks.survey_pairs import Pair, pairs
 
 # Our answer may be this much worse than the peers' before the comparison is void.
 SLACK = 0.03
-# A ratio under this could be on either side of 1, so all contenders are timed a second time.
-CLOSE = 1.2
+# A call is timed in two rounds, so that none counts cold, unless it takes more seconds than this.
+LONG = 1.0
 
 Calls = dict[str, Callable[[], Any]]
 
@@ -47,26 +47,27 @@ def main(table: Table) -> None:
 def compare(name: str, pair: Pair, data: Input) -> dict[str, float]:
     y, truth = data.targets(is_classifier(pair.ours) or pair.on_classes)
     models = [pair.adapt(clone(model), data.X).fit(data.X, y) for model in (pair.ours, *pair.peers)]
-    ours, *peers = (calls_of(model, pair.methods, data, y, truth) for model in models)
+    ours, *peers = (calls_of(model, pair, data, y, truth) for model in models)
     ours = {method: call for method, call in ours.items() if any(method in peer for peer in peers)}
     for call in ours.values():
         call()  # Compiles.
-    own, best = seconds_of([ours], list(ours)), seconds_of(peers, list(ours))
-    if close := [method for method in ours if best[method] < CLOSE * own[method]]:
-        for times, contenders in ((own, [ours]), (best, peers)):
-            again = seconds_of(contenders, close)
-            times |= {method: min(times[method], again[method]) for method in close}
+    times = [dict.fromkeys(set(calls) & set(ours), np.inf) for calls in (ours, *peers)]
+    for _ in range(2):
+        for calls, seconds in zip((ours, *peers), times, strict=True):
+            time_again(calls, seconds)
+    own, *theirs = times
+    best = {method: min(peer.get(method, np.inf) for peer in theirs) for method in ours}
     ratios = {method: best[method] / own[method] for method in ours}
     cells = [f"{method} {ratios[method]:.1f}x ({duration(own[method])})" for method in ours]
     print(f"| {name} | {', '.join(cells)} | {remark(models, data, truth)} |", flush=True)
     return ratios
 
 
-def calls_of(
-    model: Any, methods: tuple[str, ...], data: Input, y: np.ndarray, truth: np.ndarray
-) -> Calls:
-    """What to time of a fitted model: a fit, those of `methods` that it has, and one row."""
+def calls_of(model: Any, pair: Pair, data: Input, y: np.ndarray, truth: np.ndarray) -> Calls:
+    """What to time of a fitted model: a fit, those of the methods that it has, and one row."""
     X, queries, spare = data.X, data.queries, clone(model)
+    # An index is built in `fit` by some and at the first query by others.
+    methods, lazy = pair.methods, hasattr(pair.ours, "kneighbors_graph")
     calls: Calls = {}
     for method in filter(partial(hasattr, model), methods):
         if issparse(X) and hasattr(model, "score_samples") and method.startswith("score"):
@@ -83,28 +84,26 @@ def calls_of(
     fit: Callable[[], Any] = partial(spare.fit, X, y)
     if first := next((method for method in methods if method in calls), None):
         calls["one row"] = partial(getattr(model, first), queries[:1])
-        if hasattr(model, "kneighbors_graph") or hasattr(model, "radius_neighbors"):
-            # An index is built in `fit` by some and at the first query by others.
+        if lazy:
             return {"fit": lambda: getattr(fit(), first)(queries)} | calls
     return {"fit": fit} | calls
 
 
-def seconds_of(contenders: list[Calls], methods: list[str]) -> dict[str, float]:
-    """The least time that any contender takes for each method."""
-    least = dict.fromkeys(methods, np.inf)
-    for calls in contenders:
-        time.sleep(0.1)  # Let the idle threads of the last contender stop spinning.
-        for method in filter(calls.__contains__, methods):
-            seconds = timed(calls[method], repeats=20, seconds=0.04, rest=0)[0]
+def time_again(calls: Calls, least: dict[str, float]) -> None:
+    """Lower each method's `least` seconds to what it takes now."""
+    time.sleep(0.1)  # Let the idle threads of the last contender stop spinning.
+    for method in filter(least.__contains__, calls):
+        if not LONG < least[method] < np.inf:
+            seconds = timed(calls[method], repeats=20, seconds=0.025, rest=0)[0]
             least[method] = min(least[method], seconds)
-    return least
 
 
 def remark(models: list[Any], data: Input, truth: np.ndarray) -> str:
     if not (is_classifier(models[-1]) or is_regressor(models[-1])):
         return ""
+    ours = models[0].score(data.queries, truth)
     try:
-        ours, *theirs = (float(model.score(data.queries, truth)) for model in models)
+        theirs = [float(model.score(data.queries, truth)) for model in models[1:]]
     except ValueError:
         return "the peer predicts NaN"
     if ours < min(theirs) - SLACK:

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import decomposition, kernel_ridge, linear_model, neighbors, svm
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.feature_selection import SelectFromModel
 from sklearn.metrics import pairwise_distances
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
@@ -62,14 +64,29 @@ def namesakes(name: str, homes: list[Any], rows: int, without: tuple, **settings
 def reaching(share: float, model: Any, X: Any) -> Any:
     """`model`, with a radius or bandwidth within which lies this share of the pairs of rows."""
     reach = float(np.quantile(pairwise_distances(X[:100], X[100:200]), share))
-    settings = {"radius": reach, "bandwidth": reach}
-    if callable(getattr(model, "weights", None)):
-        settings = {"weights": partial(gaussian_window, reach)}
-    return model.set_params(**{name: settings[name] for name in settings if hasattr(model, name)})
+    return model.set_params(
+        **{name: reach for name in ("radius", "bandwidth") if hasattr(model, name)}
+    )
 
 
-def gaussian_window(bandwidth: float, distances: np.ndarray) -> np.ndarray:
-    return np.exp(-0.5 * (np.stack(distances) / bandwidth) ** 2)
+def on_all_cores(model: Any) -> list[Any]:
+    """A peer as it comes, and with a job for each core. Either can be the faster."""
+    return [model, clone(model).set_params(n_jobs=-1)]
+
+
+class KernelAverage(RegressorMixin, BaseEstimator):
+    """The Nadaraya-Watson mean from scikit-learn's kernel matrix. It has no such estimator."""
+
+    def __init__(self, bandwidth: float = 1.0) -> None:
+        self.bandwidth = bandwidth
+
+    def fit(self, X: Any, y: np.ndarray) -> "KernelAverage":
+        self.X_, self.y_ = X, y
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        say = rbf_kernel(X, self.X_, gamma=0.5 / self.bandwidth**2)
+        return say @ self.y_.astype(say.dtype) / say.sum(axis=1)
 
 
 def local() -> Iterator[Pair]:
@@ -86,7 +103,8 @@ def local() -> Iterator[Pair]:
         ("p=2.5", 800, NOT_HEAVY, {"p": 2.5}),
     ):
         pair = fixed("NearestNeighbors", rows=rows, without=without, **settings)
-        yield pair._replace(name=f"NearestNeighbors with {name}", methods=NEAREST[:1])
+        peers = [*on_all_cores(pair.peers[0]), *pair.peers[1:]]
+        yield pair._replace(name=f"NearestNeighbors with {name}", peers=peers, methods=NEAREST[:1])
     yield fixed("KNeighborsClassifier", without=())
     yield fixed("KNeighborsRegressor", without=NOT_CLASSES)
     grid = {"n_neighbors": [1, 3, 7, 15, 31]}
@@ -102,18 +120,22 @@ def within_reach() -> Iterator[Pair]:
     classifier = onefit.ParzenClassifier(5.0, window="box")
     voter = neighbors.RadiusNeighborsClassifier(5.0, outlier_label="most_frequent")
     regressor, averager = onefit.ParzenRegressor(window="box"), neighbors.RadiusNeighborsRegressor()
-    yield Pair("ParzenClassifier fixed", classifier, [voter], 3000)
+    yield Pair("ParzenClassifier fixed", classifier, on_all_cores(voter), 3000)
     for share, rows in ((0.01, 3000), (0.3, 1000)):
         pair = partial(Pair, usual_rows=rows, without=NOT_CLASSES, adapt=partial(reaching, share))
-        yield pair(f"NearestNeighbors within {share:.0%}", search, [peer], methods=WITHIN)
         yield pair(
-            f"ParzenRegressor box of {share:.0%}", regressor, [averager], methods=("predict",)
+            f"NearestNeighbors within {share:.0%}", search, on_all_cores(peer), methods=WITHIN
         )
-    everyone = neighbors.RadiusNeighborsRegressor(1e9, weights=gaussian_window)
+        yield pair(
+            f"ParzenRegressor box of {share:.0%}",
+            regressor,
+            on_all_cores(averager),
+            methods=("predict",),
+        )
     yield Pair(
         "ParzenRegressor Gaussian",
         onefit.ParzenRegressor(),
-        [everyone],
+        [KernelAverage()],
         1000,
         NOT_CLASSES,
         adapt=partial(reaching, 0.01),
@@ -191,7 +213,9 @@ def kernel() -> Iterator[Pair]:
     yield fixed("SVC", [svm, intel_svm], without=(), C=10.0)
     grid = {"alpha": [0.01, 0.1, 1, 10], "gamma": [0.001, 0.01, 0.1]}
     peer = GridSearchCV(kernel_ridge.KernelRidge(kernel="rbf"), grid)
-    yield Pair("KernelRidge tuned", onefit.KernelRidge(), [peer], 800, ("classes", "large"))
+    yield Pair(
+        "KernelRidge tuned", onefit.KernelRidge(), on_all_cores(peer), 800, ("classes", "large")
+    )
     peer = GridSearchCV(intel_svm.SVC(), {"C": [0.1, 1, 10, 100], "gamma": grid["gamma"]})
     yield Pair("SVC tuned", onefit.SVC(), [peer], 800, NOT_HEAVY)
     yield Pair(
@@ -208,5 +232,5 @@ def contest() -> Iterator[Pair]:
     without = (*NOT_HEAVY, "float32", "integers", "Fortran")
     for ours, peer in ((onefit.AutoClassifier(), svm.SVC()), (onefit.AutoRegressor(), svm.SVR())):
         search = GridSearchCV(peer, {"C": [0.1, 1, 10, 100], "gamma": [0.001, 0.01, 0.1]})
-        peers = [make_pipeline(StandardScaler(), search)]
+        peers = [make_pipeline(StandardScaler(), one) for one in on_all_cores(search)]
         yield Pair(type(ours).__name__, ours, peers, 1500, without)

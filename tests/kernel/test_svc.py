@@ -39,11 +39,63 @@ def test_fixed_settings_give_scikit_learns_model(rng, kernel, n_classes, width, 
     theirs = svm.SVC(break_ties=True, **settings).fit(X, y, weights)
     assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-3)
     assert_array_equal(ours.predict(X), theirs.predict(X))
-    assert_array_equal(np.sort(ours.support_), np.sort(theirs.support_))
+    assert_array_equal(ours.support_, theirs.support_)
     assert abs(ours.support_vectors_ - X[ours.support_]).max() == 0
     assert_array_equal(ours.n_support_, theirs.n_support_)
-    expected = dense(theirs.dual_coef_)[:, np.argsort(theirs.support_)]
-    assert_allclose(ours.dual_coef_[:, np.argsort(ours.support_)], expected, atol=1e-3)
+    assert_allclose(ours.dual_coef_, dense(theirs.dual_coef_), atol=1e-3)
+    assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-3)
+    assert hasattr(ours, "coef_") == (kernel == "linear")
+    if kernel == "linear":
+        assert sp.issparse(ours.coef_) == sp.issparse(X)
+        assert_allclose(dense(ours.coef_), dense(theirs.coef_), atol=1e-3)
+    predicted = ours.predict(X)
+    for model in (ours, theirs):
+        model.set_params(decision_function_shape="ovo")
+    assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-3)
+    assert_array_equal(ours.predict(X), predicted)
+
+
+def test_scikit_learns_other_parameters_are_accepted(rng):
+    X, y = blobs(rng, 3)
+    model = SVC(**svm.SVC(random_state=0).get_params() | {"probability": False}).fit(X, y)
+    assert_array_equal(model.predict(X), SVC(1, gamma="scale").fit(X, y).predict(X))
+    with pytest.raises(ValueError, match="CalibratedClassifierCV"):
+        SVC(probability=True).fit(X, y)
+    with pytest.raises(ValueError, match="decision_function_shape"):
+        SVC(decision_function_shape="all").fit(X, y)
+
+
+def test_a_second_fit_replaces_the_support_vectors(rng):
+    model = SVC(1, gamma=1.0)
+    for X, y in (blobs(rng, 2), blobs(rng, 3)):
+        assert_array_equal(model.fit(X, y).support_vectors_, X[model.support_])
+
+
+@pytest.mark.usefixtures("route")
+def test_an_infinite_c_gives_a_hard_margin(rng):
+    X, y = blobs(rng, 2)
+    margins = SVC(np.inf, gamma=2.0).fit(X, y).decision_function(X)
+    assert ((2 * y - 1) * margins).min() > 0.99
+
+
+@pytest.mark.parametrize("C", [1, "auto"])
+def test_a_kernel_function_may_take_strings(rng, C):
+    def letters(words):
+        return np.array([[word.count(letter) for letter in "abc"] for word in words])
+
+    words = ["".join(rng.choice(list("abc"), 6)) for _ in range(40)]
+    y = letters(words)[:, 0] > 2
+    model = SVC(C, kernel=lambda A, B: letters(A) @ letters(B).T, gamma="scale", tol=1e-8)
+    found = model.fit(words, y).decision_function(words[:5])
+    expected = SVC(model.C_, kernel="linear", tol=1e-8).fit(letters(words), y)
+    assert_allclose(found, expected.decision_function(letters(words[:5])), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_values_too_large_for_a_variance_are_named(rng):
+    X, y = blobs(rng, 2)
+    with pytest.raises(ValueError, match="Rescale"):
+        SVC(1, gamma="scale").fit(X * 1e200, y)
 
 
 @pytest.mark.usefixtures("route")

@@ -82,7 +82,7 @@ class KernelEstimator(SelfTuning):
         gamma = self.gamma
         if gamma is None:
             gamma = 1 / rows.n_columns
-        elif isinstance(gamma, str) and gamma == "scale":
+        elif isinstance(gamma, str) and gamma == "scale" and GAMMA in self._settings:
             gamma = 1 / (rows.n_columns * _variance(rows) or 1.0)
         return {self._penalty.name: getattr(self, self._penalty.name), "gamma": gamma}
 
@@ -113,4 +113,6 @@ def _variance(rows: Rows) -> float:
         return np.array([weight @ X.sum(axis=1), weight @ (X * X).sum(axis=1)])
 
     mean, square = rows.reduce(sums, operator.add) / (rows.total_weight * rows.n_columns)
+    if not np.isfinite(square):
+        raise InputError("X has values so large that their squares overflow. Rescale it.")
     return max(float(square - mean**2), 0.0)

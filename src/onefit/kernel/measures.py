@@ -129,7 +129,7 @@ class Function(Measure):
         self.function = function
 
     def prepare(self, X: Any) -> Any:
-        return X.astype(np.float64, copy=False)
+        return X if X.dtype == object else X.astype(np.float64, copy=False)
 
     def against(self, points: Any) -> Against:
         return partial(self._block, points)

@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from onefit.algebra.products import mirror_lower, submatrix
 from onefit.kernel.calibration import class_scores
@@ -34,6 +35,7 @@ class Machine(Expansion):
     """A margin for each pair of classes. `coef` is (points, classes - 1), with `counts` a class."""
 
     counts: np.ndarray
+    by_pair: bool = False  # Whether to give each pair's margin in place of the votes.
 
     def combine(self, values: np.ndarray) -> np.ndarray:
         """The margin for two classes; otherwise votes, with summed margins breaking their ties."""
@@ -46,9 +48,21 @@ class Machine(Expansion):
             np.matmul(values[:, part], coef, out=margins[:, own])
         margins += self._offsets
         margins = margins - margins.mT
+        if self.by_pair:
+            return margins[:, ~np.tri(n_classes, dtype=bool)]
         total = margins.sum(axis=2)
         votes = (np.sign(margins).sum(axis=2) + n_classes - 1) / 2
         return votes + total / (3 * (abs(total) + 1))
+
+    def pair_coefficients(self) -> Any:
+        """`coef` as a sparse matrix of (pairs, points)."""
+        n_classes = len(self.counts)
+        pairs = np.zeros((n_classes, n_classes), np.intp)
+        pairs[np.triu_indices(n_classes, 1)] = np.arange(len(self.intercept))
+        of_class = (pairs + pairs.T)[~np.eye(n_classes, dtype=bool)].reshape(n_classes, -1)
+        starts = np.arange(len(self.coef) + 1) * (n_classes - 1)
+        entries = self.coef.ravel(), of_class.repeat(self.counts, axis=0).ravel(), starts
+        return sp.csc_array(entries, (len(self.intercept), len(self.coef))).tocsr()
 
     @cached_property
     def _by_class(self) -> list[tuple[slice, np.ndarray]]:
@@ -211,4 +225,5 @@ class SupportVectorPath(Path):
 
 
 def _bounds(C: float, weight: np.ndarray | None, n_rows: int) -> np.ndarray:
+    C = min(C, 1e100)  # The solver subtracts bounds, which infinity would turn into NaN.
     return np.full(n_rows, float(C)) if weight is None else C * weight

@@ -26,7 +26,7 @@ from onefit.linear.models import Models
 from onefit.linear.paths import LinearPath, Solver, geometric_grid
 from onefit.runtime.errors import InputError
 from onefit.runtime.rows import Rows
-from onefit.selection import Candidate, Problem, SelfTuningClassifier, Setting, positive
+from onefit.selection import Candidate, Problem, SelfTuningClassifier, Setting, positive_or_infinite
 
 # scikit-learn's names for ways to the same minimum. Its liblinear also penalises the intercept.
 _SOLVERS = ("auto", "lbfgs", "newton-cg", "newton-cholesky", "sag", "saga")
@@ -77,10 +77,6 @@ class LogisticPath(LinearPath):
         return partial(_solve, solver)
 
 
-def _strength(name: str, value: Any) -> float:
-    return np.inf if isinstance(value, float) and value == np.inf else positive(name, value)
-
-
 class LogisticRegression(LinearClassifier, SelfTuningClassifier):
     """Minimise C times the sum of weight * log loss, plus |w|^2 / 2. Intercepts are not penalised.
 
@@ -100,7 +96,7 @@ class LogisticRegression(LinearClassifier, SelfTuningClassifier):
     C_, curve_ : the choice, and the held-out loss of each candidate.
     """
 
-    _settings = (Setting("C", _strength, "smaller"),)
+    _settings = (Setting("C", positive_or_infinite, "smaller"),)
     _takes_sparse = True
 
     def __init__(

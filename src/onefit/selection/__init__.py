@@ -5,7 +5,14 @@ from onefit.selection.estimator import SelfTuning, SelfTuningClassifier, SelfTun
 from onefit.selection.losses import Loss, make_loss
 from onefit.selection.path import BlockPath, Path, Problem, RefitPath
 from onefit.selection.scoring import HeldOut, Scorer, Tally
-from onefit.selection.settings import Candidate, Setting, count, non_negative, positive
+from onefit.selection.settings import (
+    Candidate,
+    Setting,
+    count,
+    non_negative,
+    positive,
+    positive_or_infinite,
+)
 from onefit.selection.splits import Splits, make_splits
 
 __all__ = [
@@ -29,4 +36,5 @@ __all__ = [
     "make_splits",
     "non_negative",
     "positive",
+    "positive_or_infinite",
 ]

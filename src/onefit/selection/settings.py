@@ -54,6 +54,10 @@ def positive(name: str, value: Any) -> float:
     raise _refusal(name, "a number above 0", value)
 
 
+def positive_or_infinite(name: str, value: Any) -> float:
+    return math.inf if isinstance(value, Real) and value == math.inf else positive(name, value)
+
+
 def non_negative(name: str, value: Any) -> float:
     if isinstance(value, Real) and 0 <= float(value) < math.inf:
         return float(value)
