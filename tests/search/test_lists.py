@@ -59,6 +59,23 @@ def test_a_radius_that_holds_more_rows_than_was_foreseen(monkeypatch, rng, route
     assert_array_equal(near, distances[inside])
 
 
+@pytest.mark.parametrize("expected", [0, 4, 100])
+def test_stacking_with_room_for_more_or_fewer(expected):
+    block = np.array([0, 2, 3]), np.array([1.0, 2, 3]), np.array([7, 8, 9])
+    starts, distances, indices = lists.stack_within([block, block], expected)
+    assert starts.tolist() == [0, 2, 3, 5, 6]
+    assert distances.tolist() == [1, 2, 3] * 2 and indices.tolist() == [7, 8, 9] * 2
+
+
+def test_a_radius_that_holds_most_rows(rng):
+    X = rng.normal(size=(1100, 4))
+    distances, order = plain_order(X, X[:700])
+    _, near, rows = EuclideanIndex(X).within(X[:700], 3.0)
+    assert len(rows) > 2**18
+    assert_array_equal(rows, order[distances <= 3])
+    assert_array_equal(near, distances[distances <= 3])
+
+
 def test_only_a_small_radius_builds_an_index(rng):
     X = rng.random((30_000, 3))
     for radius, built in ((0.6, False), (0.02, True)):

@@ -10,7 +10,7 @@ from onefit.local.base import LocalPath
 from onefit.local.votes import FullPoll, Voters, decide
 from onefit.local.windows import GAUSSIAN, STEP, sweep
 from onefit.runtime.progress import stage
-from onefit.runtime.rows import Block, sample_numbers
+from onefit.runtime.rows import Block, pick, sample_numbers
 from onefit.runtime.threads import parallel_map, slices
 from onefit.search.cells import Cells
 from onefit.search.metrics.base import Metric
@@ -83,6 +83,22 @@ def smooth(
     distance: np.ndarray, voters: Voters, window: Any, bandwidths: list[float], hidden: Any = None
 ) -> np.ndarray:
     """(bandwidths, queries, width): the vote of all the voters that are not `hidden`."""
+    results = np.empty((len(bandwidths), len(distance), voters.width))
+    for piece in slices(len(distance), max(CACHED_PAIRS // distance.shape[1], 16)):
+        part, nearest = _seen(distance[piece], pick(hidden, piece))
+        bounds = np.arange(len(part) + 1) * part.shape[1]
+        says = sweep(window, bounds, part.ravel(), nearest, bandwidths)
+        for result, say in zip(results, says, strict=True):
+            result[piece] = decide(FullPoll(part, say.reshape(part.shape)), voters)
+    return results
+
+
+def _seen(distance: np.ndarray, hidden: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The distances with none under 0 and the `hidden` at infinity, and each query's least."""
+    if hidden is None and distance.flags.c_contiguous:
+        nearest = distance.min(axis=1)
+        if nearest.min() >= 0 and nearest.max() < np.inf:
+            return distance, nearest
     distance = np.maximum(distance, 0, order="C")
     if hidden is not None:
         distance[hidden] = np.inf
@@ -90,11 +106,4 @@ def smooth(
     # A query that can be compared with no row is equally near to all.
     for query in np.flatnonzero(nearest == np.inf):
         distance[query, slice(None) if hidden is None else ~hidden[query]] = nearest[query] = 0
-    results = np.empty((len(bandwidths), len(distance), voters.width))
-    for piece in slices(len(distance), max(CACHED_PAIRS // distance.shape[1], 16)):
-        part = distance[piece]
-        bounds = np.arange(len(part) + 1) * part.shape[1]
-        says = sweep(window, bounds, part.ravel(), nearest[piece], bandwidths)
-        for result, say in zip(results, says, strict=True):
-            result[piece] = decide(FullPoll(part, say.reshape(part.shape)), voters)
-    return results
+    return distance, nearest

@@ -52,7 +52,7 @@ class Index:
         first = list(islice(blocks, 1))
         if first and len(first[0][0]) > n_queries:
             return first[0]
-        return stack_within(chain(iter(first), blocks))
+        return stack_within(chain(first, blocks))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # What the searcher has built may suit only this processor.

@@ -91,15 +91,23 @@ def within_others(found: Within, first: int = 0) -> Within:
     return keep_entries(found, found[2] != owners(found) + first)
 
 
-def stack_within(results: Iterable[Within]) -> Within:
-    """One result from those of consecutive blocks of queries. It grows in place as they come."""
-    whole = np.array([0], np.intp), np.empty(0), np.empty(0, np.intp)
-    for starts, distances, indices in results:
-        for part, more in zip(whole, (starts[1:] + whole[0][-1], distances, indices), strict=True):
-            size = len(part)
-            part.resize(size + len(more), refcheck=False)
-            part[size:] = more
-    return whole
+def stack_within(results: Iterable[Within], expected: int = 0) -> Within:
+    """One result from those of consecutive blocks of queries, which are freed as they come.
+
+    It grows in place once the entries are more than `expected`.
+    """
+    all_starts, size = [np.zeros(1, np.intp)], 0
+    whole = np.ndarray(expected, np.float64), np.ndarray(expected, np.intp)
+    for starts, *entries in results:
+        all_starts.append(starts[1:] + size)
+        start, size = size, size + len(entries[0])
+        for part, more in zip(whole, entries, strict=True):
+            if size > len(part):
+                part.resize(size, refcheck=False)
+            part[start:size] = more
+    for part in whole:
+        part.resize(size, refcheck=False)
+    return np.concatenate(all_starts), *whole
 
 
 @emitted(types.int64)

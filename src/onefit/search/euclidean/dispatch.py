@@ -67,7 +67,7 @@ class Dispatcher:
         if length * (30 + 0.2 * rows.width) < plan.query_cost:
             plan = _cheapest(self._informed(batch), batch)
         plan = replace(plan, query_cost=plan.query_cost + 30 * length)
-        found = plan.collect(batch, self._n_jobs)
+        found = plan.collect(batch, int(length * n_queries), self._n_jobs)
         self._length = len(found[1]) / n_queries
         return found
 

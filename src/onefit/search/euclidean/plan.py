@@ -1,6 +1,7 @@
 """One way of searching, run on threads and, if it is too large to keep, one shard at a time."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol, TypeVar
@@ -11,13 +12,14 @@ from onefit.runtime.progress import stage
 from onefit.runtime.threads import parallel_map, slices, thread_count
 from onefit.search.euclidean.batch import Batch
 from onefit.search.euclidean.stored import Stored
-from onefit.search.lists import Part, Within, join_parts, sort_lists
+from onefit.search.lists import Part, Within, join_parts, sort_lists, stack_within
 from onefit.search.ranking import merge_nearest
 
 Result = TypeVar("Result")
 
 # Nanoseconds of work for one thread at a time: worth handing over, yet quick to interrupt.
 _LEAST_WORK, _MOST_WORK = 1.5e5, 2e8
+_MANY_ENTRIES = 2**18
 
 
 class Engine(Protocol):
@@ -52,24 +54,28 @@ class Plan:
         def search(engine: Engine, shard: int, which: np.ndarray) -> float:
             return _improve(engine, batch, which) if shard else engine.search(batch, which)
 
-        self._sweep(search, batch, n_jobs)
+        deque(self._sweep(search, batch, n_jobs), maxlen=0)
 
-    def collect(self, batch: Batch, n_jobs: int | None) -> Within:
-        """All rows within the batch's bounds."""
+    def collect(self, batch: Batch, expected: int, n_jobs: int | None) -> Within:
+        """All rows within the batch's bounds, of which there are about `expected`."""
         whole = len(self.shards) == 1
 
         def collect(engine: Engine, _: int, which: np.ndarray) -> Part:
             found = engine.collect(batch, which)
             return which, sort_lists(found) if whole else found  # While it is still in cache.
 
-        found = join_parts(self._sweep(collect, batch, n_jobs), batch.queries.n_rows, n_jobs)
+        parts = self._sweep(collect, batch, n_jobs)
+        # Direct search keeps the queries in order, so its lists need not all be held twice.
+        if whole and self.kept is None and expected > _MANY_ENTRIES:
+            return stack_within((found for _, found in parts), expected + expected // 4)
+        found = join_parts(list(parts), batch.queries.n_rows, n_jobs)
         return found if whole else sort_lists(found, n_jobs)
 
     def _sweep(
         self, work: Callable[[Engine, int, np.ndarray], Result], batch: Batch, n_jobs: int | None
-    ) -> list[Result]:
+    ) -> Iterator[Result]:
         """`work(engine, its shard's number, some queries)` for all such pairings."""
-        order, results = None, []
+        order = None
         with stage("Searching for neighbours", len(self.shards) * batch.queries.n_rows) as advance:
             for number, shard in enumerate(self.shards):
                 engine = self.kept or self.build(shard)
@@ -77,10 +83,9 @@ class Plan:
                 tasks = self._tasks(order, engine.most_queries(batch.wanted), n_jobs)
                 done = parallel_map(partial(work, engine, number), tasks, n_jobs)
                 for result, task in zip(done, tasks, strict=True):
-                    results.append(result)
+                    yield result
                     advance(len(task))
                 del engine, done  # Before the next is built.
-        return results
 
     def _tasks(self, order: np.ndarray, most: int, n_jobs: int | None) -> list[np.ndarray]:
         """The queries, in parts of at most `most` that keep the threads equally busy."""

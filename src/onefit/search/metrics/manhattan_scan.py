@@ -65,7 +65,7 @@ class ManhattanScan(FilteredScan):
     @cached_property
     def _frame(self) -> tuple[np.ndarray, float]:
         """The origin and the scale."""
-        origin = np.median(self._sample, axis=0)
+        origin = np.median(self._sample[::8], axis=0)
         typical = np.median(self.block(origin[None], self._sample))
         return origin, float(TYPICAL / typical) if 1e-290 < typical < np.inf else 1.0
 
