@@ -7,6 +7,8 @@ already close to a probability. Both rise with the score, so the best class stay
 
 import numpy as np
 
+from onefit.linear.base import best_codes, both_scores
+
 _SOFTNESS = 0.1
 _FLOOR = 1e-3
 
@@ -60,11 +62,15 @@ def probabilities(scores: np.ndarray, calibration: np.ndarray) -> np.ndarray:
 
 def class_scores(scores: np.ndarray) -> np.ndarray:
     """A column for each class, also where two classes share one score."""
-    return np.stack([-scores, scores], axis=1) if scores.ndim == 1 else scores
+    return both_scores(_as_columns(scores))
 
 
 def best_class(scores: np.ndarray) -> np.ndarray:
-    return (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+    return best_codes(_as_columns(scores))
+
+
+def _as_columns(scores: np.ndarray) -> np.ndarray:
+    return scores[:, None] if scores.ndim == 1 else scores
 
 
 def _features(scores: np.ndarray) -> np.ndarray:

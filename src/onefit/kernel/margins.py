@@ -53,8 +53,10 @@ def find_margins(
     allowed = np.minimum(np.minimum(500 + 2 * sizes, _SPELL // sizes), most)
 
     def begin(some: np.ndarray | slice) -> None:
-        whole = (kernel, duals.edges) if isinstance(kernel, np.ndarray) else None
-        matrix, starts = whole or _of_classes(source, duals.edges, np.unique(pairs[some]), n_jobs)
+        if isinstance(kernel, np.ndarray):
+            matrix, starts = kernel, duals.edges
+        else:
+            matrix, starts = _of_classes(source, duals.edges, np.unique(pairs[some]), n_jobs)
         steps[some], solved[some] = optimise(matrix, starts, duals, pairs[some], tol, allowed[some])
 
     if isinstance(kernel, np.ndarray):
@@ -74,7 +76,9 @@ def find_margins(
 def _small_batches(edges: np.ndarray, pairs: np.ndarray) -> list[np.ndarray]:
     """Those of the pairs whose classes are small, in batches that have few rows between them."""
     small = np.flatnonzero((np.diff(edges)[pairs] <= WORKING_ROWS).all(axis=1))
-    batch = edges[pairs[small]] // (WORKING_ROWS // 2) @ [edges[-1], 1]
+    # Classes that start in one stretch of rows go together, and a batch is a pair of stretches.
+    earlier, later = edges[pairs[small]].T // (WORKING_ROWS // 2)
+    batch = earlier * edges[-1] + later
     order = np.argsort(batch, kind="stable")
     return np.split(small[order], np.flatnonzero(np.diff(batch[order])) + 1) if len(small) else []
 

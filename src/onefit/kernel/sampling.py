@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import psutil
 
+from onefit.algebra.lapack import threads_for
 from onefit.kernel.kernels import Kernel
 from onefit.kernel.measures import Given
 from onefit.runtime.errors import InputError
@@ -19,7 +20,8 @@ def canonical_order(block: Block, kernel: Kernel) -> np.ndarray:
         return np.arange(len(block))
     if isinstance(kernel.measure, Given):
         return np.argsort(X.sum(axis=1), kind="stable")
-    return np.argsort(X @ np.random.default_rng(0).normal(size=X.shape[1]), kind="stable")
+    with threads_for(X.size):  # Threads that BLAS woke here would spin through the kernel matrix.
+        return np.argsort(X @ np.random.default_rng(0).normal(size=X.shape[1]), kind="stable")
 
 
 def pairs_within(splits: Splits, block: Block) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
