@@ -19,11 +19,17 @@ def test_accuracy_is_scikit_learns(rng, names, form):
             assert model.score(X, form(y), weight) == pytest.approx(expected, abs=1e-15)
 
 
-@pytest.mark.parametrize("wrong", [["a", "b"], [0.5, 1], [0, np.nan], [0, 1, 1]])
+@pytest.mark.parametrize("wrong", [[0.5, 1], [0, np.nan], [0, 1, 1]])
 def test_labels_of_another_kind_are_refused(wrong):
     model = KNeighborsClassifier(1).fit([[0], [1]], [0, 1])
     with pytest.raises(ValueError):
         model.score([[0], [1]], wrong)
+
+
+def test_text_against_numbers_is_left_to_scikit_learn(monkeypatch):
+    """Its later versions refuse this, and its earlier ones score 0."""
+    monkeypatch.setattr("onefit.runtime.scores.accuracy_score", lambda *_, **__: -1)
+    assert KNeighborsClassifier(1).fit([[0], [1]], [0, 1]).score([[0], [1]], ["a", "b"]) == -1
 
 
 def test_r_squared_is_scikit_learns(rng):
