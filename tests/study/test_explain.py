@@ -89,6 +89,13 @@ def test_probabilities_show_a_gain_by_their_brier_score():
     assert found.least_gain > 0
 
 
+def test_under_a_time_budget_the_curve_ends_at_the_rows_that_were_learned():
+    study = onefit.fit_study(*TwoMoons().sample(2000), learner="knn", time_budget=1e-6)
+    learned = study.assessed.estimator.estimator.n_samples_fit_
+    assert learned < len(study.assessed.train)
+    assert explain_limits.growth(study).sizes[-2:] == [learned // 2, learned]
+
+
 def test_sizes_that_a_model_refuses_are_skipped():
     study = onefit.fit_study(*TwoMoons().sample(200), model=onefit.KNeighborsClassifier(50))
     assert min(explain_limits.growth(study).sizes) >= 50

@@ -16,7 +16,8 @@ from onefit.data.paths import existing, replacing, require_writable
 from onefit.runtime.errors import InputError
 from onefit.runtime.progress import stage
 
-_REPORT_SHARE = 0.2  # of a time budget
+# The report takes about this share of a time budget, and on a short one, these seconds.
+_REPORT_SHARE, _REPORT_SECONDS = 0.2, 3.0
 
 
 def run(
@@ -47,7 +48,8 @@ def run(
         from onefit.study import fit_study
 
         if (budget := settings["time_budget"]) and budget > 0:
-            spent = perf_counter() - start + (0 if no_report else _REPORT_SHARE * budget)
+            for_report = 0 if no_report else max(_REPORT_SHARE * budget, _REPORT_SECONDS)
+            spent = perf_counter() - start + for_report
             settings["time_budget"] = max(budget / 10, budget - spent)
         study = fit_study(Example(example) if example else data, **settings)
         folder.mkdir(parents=True, exist_ok=True)

@@ -43,7 +43,7 @@ def growth(study: Study) -> Growth | None:
     answers = dict(_smaller_models(study, test))
     if not answers:
         return None
-    answers[len(study.assessed.train)] = study.assessed.estimator.test(study.tested, test, 0)
+    answers[_rows_learned(study)] = study.assessed.estimator.test(study.tested, test, 0)
     sizes, last_two = list(answers), list(answers.values())[-2:]
     steady = all(held.probabilities is not None for held in last_two)
     before, last = (row_losses(held, steady=steady) for held in last_two)
@@ -57,13 +57,20 @@ def growth(study: Study) -> Growth | None:
     return Growth(sizes, errors, brier, len(test), least, most)
 
 
+def _rows_learned(study: Study) -> int:
+    """Under a time budget, the assessed model may have learned from only some of its rows."""
+    estimator = study.assessed.estimator.estimator
+    return estimator.n_samples_fit_ if is_contest(estimator) else len(study.assessed.train)
+
+
 def _smaller_models(study: Study, test: np.ndarray) -> Iterator[tuple[int, HeldOut]]:
     """Each size of training set, smallest first, and its model's answers for the `test` rows."""
     train = study.assessed.train
     # Whole groups are added in turn, since more visits are not worth as much as more patients.
     units = np.unique(study.data.units[train], return_inverse=True)[1]
     order = train[np.argsort(np.random.default_rng(study.seed).permutation(units.max() + 1)[units])]
-    largest = min(len(train) // 2, max(_REFIT_ROWS, int(_REFIT_SHARE * len(train))))
+    learned = _rows_learned(study)
+    largest = min(learned // 2, max(_REFIT_ROWS, int(_REFIT_SHARE * learned)))
     for size in (largest >> halvings for halvings in (3, 2, 1, 0)):
         if size >= _LEAST_ROWS:
             with suppress(ValueError):  # A model's k or folds can need more rows.
