@@ -45,9 +45,8 @@ def require_squares(gram: np.ndarray) -> None:
 
 def add_outer(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     """Add the outer product of two vectors to `total`, a few rows at a time."""
-    step = 1 + 2**16 // (len(right) + 1)
-    for start in range(0, len(left), step):
-        total[start : start + step] += left[start : start + step, None] * right
+    for piece in slices(len(left), 2**16 // max(len(right), 1)):
+        total[piece] += left[piece, None] * right
 
 
 def mirror_lower(square: np.ndarray) -> None:

@@ -39,7 +39,7 @@ class Expansion:
         return values @ self.coef + self.intercept
 
     def _of_block(self, X: Any) -> np.ndarray:
-        measures = self._against(self.kernel.measure.prepare(X), 0)
+        measures = self.kernel.between(X, self._against)
         if not np.ndim(self.gamma):
             return self.combine(self.kernel.apply(measures, self.gamma))
         outputs = np.empty((len(measures), len(self.gamma)))

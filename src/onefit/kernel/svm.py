@@ -193,10 +193,8 @@ class SupportVectorPath(Path):
         if not len(support):
             raise InputError("The solver took no step. Lower tol, or raise max_iter.")
         sign = -1 if len(counts) == 2 else 1  # As in scikit-learn, the second class is positive.
-        coef, intercept = (
-            np.ascontiguousarray(sign * found.coef[:, support].T),
-            sign * found.intercept,
-        )
+        coef = np.ascontiguousarray(sign * found.coef[:, support].T)
+        intercept = sign * found.intercept
         counts = np.bincount(own[support], minlength=len(counts)).astype(np.int32)
         machine = Machine(self.kernel, pick(points, support), gamma, coef, intercept, counts)
         return machine, support, found.steps

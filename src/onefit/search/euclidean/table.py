@@ -3,6 +3,7 @@
 import numpy as np
 from numba import types
 
+from onefit.runtime.compile import compiled
 from onefit.runtime.layout import WIDTH
 from onefit.runtime.simd import F64, Code, Pointer, Value, Variable, aligned_rows, emitted, kernel
 from onefit.search.euclidean.distance import (
@@ -45,6 +46,12 @@ def distances_between(
     else:
         _fill_by_squares(*pairs, points, aligned_rows(SIDE, width), np.empty(SIDE**2), spare, out)
     return out
+
+
+@compiled(inline=True)
+def _read_rows(layout: np.ndarray, numbers: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(numbers)):
+        read_row(layout, numbers[i], out[i])
 
 
 @kernel
@@ -98,8 +105,7 @@ def _fill_by_panels(
 ) -> None:
     for first in range(0, len(which), len(points)):
         block = which[first : first + len(points)]
-        for i in range(len(block)):
-            read_row(queries, block[i], points[i])
+        _read_rows(queries, block, points)
         for start in range(0, len(numbers), PANEL * len(panels)):
             some = numbers[start : start + PANEL * len(panels)]
             fill_panels(rows, some, panels, spare)
@@ -133,12 +139,10 @@ def _fill_by_squares(
 ) -> None:
     for first in range(0, len(which), len(points)):
         block = which[first : first + len(points)]
-        for i in range(len(block)):
-            read_row(queries, block[i], points[i])
+        _read_rows(queries, block, points)
         for start in range(0, len(numbers), SIDE):
             some = numbers[start : start + SIDE]
-            for j in range(len(some)):
-                read_row(rows, some[j], converted[j])
+            _read_rows(rows, some, converted)
             for top in range(0, len(block), SIDE):
                 _square_distances(points[top], converted, points.shape[1], rows, square)
                 for i in range(top, min(top + SIDE, len(block))):
